@@ -1,0 +1,158 @@
+package limiter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// A Request says how a caller wants to be admitted. The zero value is an
+// ordinary request.
+type Request struct {
+	// Priority ranks waiters before all else: lower goes first.
+	Priority int
+	// Tenant names whom the request is for. Tenants of one priority take turns.
+	Tenant string
+	// Gate is a further gate to pass, from the same pool's NewGate.
+	Gate *Gate
+	// MinDuration raises the pool's Options.MinDuration for this request.
+	MinDuration time.Duration
+	// Waited is the time that a request which comes back has already spent. It
+	// counts against the queue timeout, and makes this the oldest waiter.
+	Waited time.Duration
+	// Cancel is how Pool.Abort reaches the holder of the lease. It is called with
+	// the pool locked, so never once the lease has ended, and must not use the pool.
+	Cancel context.CancelCauseFunc
+}
+
+// Acquire is [Pool.AcquireWith] for an ordinary request.
+func (p *Pool[T]) Acquire(ctx context.Context) (Lease[T], error) {
+	return p.AcquireWith(ctx, Request{})
+}
+
+// AcquireWith takes a slot, waiting in the queue if it must. It fails with
+// [ErrQueueFull], [ErrQueueTimeout], an abort's cause or ctx's cause, and then
+// holds nothing. In steady use it does not allocate.
+func (p *Pool[T]) AcquireWith(ctx context.Context, req Request) (Lease[T], error) {
+	if ctx.Err() != nil {
+		return Lease[T]{}, context.Cause(ctx)
+	}
+	now := p.lock()
+	t := p.arrive(req, now)
+	if t.state == waiting {
+		p.enqueue(t, now)
+		if t.state == waiting {
+			p.unlock(now)
+			now = p.wait(ctx, t)
+		}
+	}
+	defer p.unlock(now)
+	if t.state == refused {
+		defer p.recycle(t)
+		return Lease[T]{}, t.err
+	}
+	return t.lease(), nil
+}
+
+// TryAcquire takes a slot if it can without waiting, and else returns [ErrBusy].
+func (p *Pool[T]) TryAcquire(req Request) (Lease[T], error) {
+	now := p.lock()
+	defer p.unlock(now)
+	t := p.arrive(req, now)
+	if t.state == waiting {
+		p.recycle(t)
+		return Lease[T]{}, ErrBusy
+	}
+	return t.lease(), nil
+}
+
+// Borrow returns a lease that takes no slot and passes no gate, as if it had
+// been detached: for the rare call, such as a health check, that must get through
+// a full pool. It returns [ErrBusy] if no resource has any slots. For cancel,
+// which may be nil, see Request.Cancel.
+func (p *Pool[T]) Borrow(cancel context.CancelCauseFunc) (Lease[T], error) {
+	now := p.lock()
+	defer p.unlock(now)
+	if p.capacity == 0 {
+		return Lease[T]{}, ErrBusy
+	}
+	t := p.newTicket(Request{Cancel: cancel}, now)
+	t.state = detached
+	p.attach(t, p.resources[0], now)
+	t.resource.rerank()
+	return t.lease(), nil
+}
+
+// arrive returns a ticket for req, granted already if nothing stands in its way.
+func (p *Pool[T]) arrive(req Request, now time.Duration) *ticket[T] {
+	p.dispatch(now) // a rate's token may be due before its timer has fired, and is the waiters'
+	if req.Waited == 0 {
+		p.arrivals++
+	}
+	t := p.newTicket(req, now)
+	if r := p.vacancy(); r != nil && p.gate.open(now) && req.Gate.open(now) && p.tenants[req.Tenant].open(now) {
+		p.grant(t, r, now)
+	}
+	return t
+}
+
+// enqueue puts t in the queue or refuses it. It may refuse another in its stead.
+func (p *Pool[T]) enqueue(t *ticket[T], now time.Duration) {
+	if p.opts.MaxQueue < 0 {
+		p.refuse(t, ErrQueueFull, now)
+		return
+	}
+	p.queue.push(t)
+	if p.opts.MaxQueue > 0 && p.queue.len > p.opts.MaxQueue {
+		last := p.queue.last()
+		p.evict(last, ErrQueueFull, now)
+		if last == t {
+			return
+		}
+	}
+	p.emit(Event[T]{Kind: Queued}, now)
+}
+
+// wait blocks until t is granted or refused, and returns with the pool locked.
+func (p *Pool[T]) wait(ctx context.Context, t *ticket[T]) time.Duration {
+	var timeout <-chan time.Time
+	if p.opts.QueueTimeout > 0 {
+		timeout = t.alarm(p.opts.QueueTimeout - t.Waited)
+		defer t.timer.Stop()
+	}
+	select {
+	case <-t.ready:
+	case <-timeout:
+	case <-ctx.Done():
+	}
+
+	left := context.Cause(ctx)
+	now := p.lock()
+	switch {
+	case t.state == waiting && left != nil:
+		p.evict(t, left, now)
+	case t.state == waiting:
+		p.evict(t, ErrQueueTimeout, now)
+	case t.state != refused && left != nil: // granted just as the caller left
+		p.end(t, Result{Outcome: Unmeasured, Abandoned: true}, now)
+		t.state, t.err = refused, left
+	}
+	return now
+}
+
+// evict takes a waiter out of the queue and wakes it with err.
+func (p *Pool[T]) evict(t *ticket[T], err error, now time.Duration) {
+	p.queue.remove(t)
+	p.refuse(t, err, now)
+	t.ready <- struct{}{}
+}
+
+func (p *Pool[T]) refuse(t *ticket[T], err error, now time.Duration) {
+	if !p.tenants[t.Tenant].open(now) && (errors.Is(err, ErrQueueFull) || errors.Is(err, ErrQueueTimeout)) {
+		err = fmt.Errorf("%w: %w", err, ErrTenantLimit)
+	}
+	t.state, t.err = refused, err
+	p.queue.record(true)
+	p.emit(Event[T]{Kind: Refused, Waited: now - t.arrived, Err: err}, now)
+}

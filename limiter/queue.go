@@ -1,0 +1,164 @@
+package limiter
+
+import (
+	"container/heap"
+	"slices"
+	"time"
+)
+
+// queue holds the waiters by class, and within a class by tenant, so that its
+// cost does not grow with their number.
+type queue[T any] struct {
+	direction
+	len     int
+	classes []*class[T] // those with waiters, most urgent first
+	turns   uint64
+
+	spareClasses spares[class[T]]
+	spareLanes   spares[lane[T]]
+}
+
+// A class is the waiters that share a priority and a gate.
+type class[T any] struct {
+	priority int
+	gate     *Gate
+	tenants  map[string]*lane[T]
+	rota     list[*lane[T]] // whose turn is next comes first
+	longest  ranking[*lane[T]]
+}
+
+// A lane is one tenant's waiters in a class, oldest first.
+type lane[T any] struct {
+	link[*lane[T]]
+	rank
+	class   *class[T]
+	turn    uint64 // when it went to the back of the rota
+	waiters list[*ticket[T]]
+}
+
+// before ranks the lane that would be the last to empty first.
+func (l *lane[T]) before(other *lane[T]) bool {
+	if l.waiters.len != other.waiters.len {
+		return l.waiters.len > other.waiters.len
+	}
+	return l.turn > other.turn
+}
+
+func (l *lane[T]) end(newest bool) *ticket[T] {
+	if newest {
+		return l.waiters.back
+	}
+	return l.waiters.front
+}
+
+func (q *queue[T]) push(t *ticket[T]) {
+	c := q.classOf(t)
+	l := c.tenants[t.Tenant]
+	if l == nil {
+		l = q.spareLanes.get()
+		l.class, c.tenants[t.Tenant] = c, l
+		q.joinRota(l)
+		heap.Push(&c.longest, l)
+	}
+	if t.Waited > 0 {
+		l.waiters.pushFront(t)
+	} else {
+		l.waiters.pushBack(t)
+	}
+	heap.Fix(&c.longest, l.index)
+	t.lane = l
+	q.len++
+}
+
+// classOf finds or makes the class for t.
+func (q *queue[T]) classOf(t *ticket[T]) *class[T] {
+	i := 0
+	for ; i < len(q.classes) && q.classes[i].priority <= t.Priority; i++ {
+		if c := q.classes[i]; c.priority == t.Priority && c.gate == t.Gate {
+			return c
+		}
+	}
+	c := q.spareClasses.get()
+	if c.tenants == nil {
+		c.tenants = map[string]*lane[T]{}
+	}
+	c.priority, c.gate = t.Priority, t.Gate
+	q.classes = slices.Insert(q.classes, i, c)
+	return c
+}
+
+func (q *queue[T]) joinRota(l *lane[T]) {
+	q.turns++
+	l.turn = q.turns
+	l.class.rota.pushBack(l)
+}
+
+// serve removes a waiter that has had its tenant's turn.
+func (q *queue[T]) serve(t *ticket[T]) {
+	t.lane.class.rota.remove(t.lane)
+	q.joinRota(t.lane)
+	q.remove(t)
+}
+
+func (q *queue[T]) remove(t *ticket[T]) {
+	l, c := t.lane, t.lane.class
+	l.waiters.remove(t)
+	q.len--
+	if l.waiters.len > 0 {
+		heap.Fix(&c.longest, l.index)
+		return
+	}
+	heap.Remove(&c.longest, l.index)
+	c.rota.remove(l)
+	delete(c.tenants, t.Tenant)
+	q.spareLanes.put(l)
+	if c.rota.len == 0 {
+		i := slices.Index(q.classes, c)
+		q.classes = slices.Delete(q.classes, i, i+1)
+		q.spareClasses.put(c)
+	}
+}
+
+// next returns the waiter to serve among those whose gates are open, or nil.
+func (q *queue[T]) next(now time.Duration, tenants map[string]*Gate) *ticket[T] {
+	var best *ticket[T]
+	for _, c := range q.classes {
+		if best != nil && c.priority > best.Priority {
+			break
+		}
+		if !c.gate.open(now) {
+			continue
+		}
+		for l := range c.rota.all {
+			if t := l.end(q.newestFirst()); tenants[t.Tenant].open(now) {
+				if best == nil || q.sooner(t, best) {
+					best = t
+				}
+				break
+			}
+		}
+	}
+	return best
+}
+
+// sooner compares waiters of one priority at different gates.
+func (q *queue[T]) sooner(a, b *ticket[T]) bool {
+	if a.Tenant != b.Tenant {
+		return a.lane.turn < b.lane.turn
+	}
+	return a.arrived < b.arrived != q.newestFirst()
+}
+
+// last returns the waiter that would be served last. The queue must have one.
+func (q *queue[T]) last() *ticket[T] {
+	longest := q.classes[len(q.classes)-1].longest[0]
+	for _, c := range slices.Backward(q.classes) {
+		if c.priority < longest.class.priority {
+			break
+		}
+		if l := c.longest[0]; l.before(longest) {
+			longest = l
+		}
+	}
+	return longest.end(!q.newestFirst())
+}

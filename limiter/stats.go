@@ -1,0 +1,113 @@
+package limiter
+
+import "time"
+
+// Stats is a pool at one moment. The fields that are totals count from the
+// pool's making: the difference of two readings describes the time between them.
+type Stats struct {
+	// Resources counts those that have slots and are not draining.
+	Resources int
+	// Limit is the most leases that the slots, the pool's cap and the learned
+	// limits together allow, up to Unlimited.
+	Limit int
+	// Leases counts those not yet released, and Busy those among them that are
+	// neither idle nor detached.
+	Leases, Busy int
+	// Held counts the slots kept for their minimum duration after their lease.
+	Held int
+	// Queued counts the waiters, and NewestFirst tells how they are being served.
+	Queued      int
+	NewestFirst bool
+	// Starved means that a waiter has all its gates open and lacks only capacity.
+	Starved bool
+	// Oldest is the age of the oldest lease.
+	Oldest time.Duration
+
+	// Arrivals is the total of requests, refused ones too.
+	Arrivals uint64
+	// BusySeconds is the total of Busy over time, and StarvedSeconds of Starved.
+	BusySeconds, StarvedSeconds float64
+}
+
+// Stats reads the pool's figures, in time proportional to its resources.
+func (p *Pool[T]) Stats() Stats {
+	now := p.lock()
+	defer p.unlock(now)
+	s := Stats{
+		Leases:         p.leases.len,
+		Busy:           p.learned.busy.level,
+		Held:           p.held,
+		Queued:         p.queue.len,
+		NewestFirst:    p.queue.newestFirst(),
+		Starved:        p.starved.level > 0,
+		Arrivals:       p.arrivals,
+		BusySeconds:    p.learned.busy.seconds(now),
+		StarvedSeconds: p.starved.seconds(now),
+	}
+	for _, r := range p.resources {
+		s.Resources += min(r.slots, 1)
+		s.Limit += capped(r.slots, r.learned.limit)
+	}
+	s.Limit = capped(capped(min(s.Limit, Unlimited), p.learned.limit), p.opts.Limit)
+	if oldest := p.leases.front; oldest != nil {
+		s.Oldest = now - oldest.started
+	}
+	return s
+}
+
+// capped applies a limit for which zero means none.
+func capped(n, limit int) int {
+	if limit > 0 {
+		return min(n, limit)
+	}
+	return n
+}
+
+// ResourceStats is one resource at one moment.
+type ResourceStats struct {
+	// Slots is zero once the resource is draining.
+	Slots int
+	// LearnedLimit is zero if there is none.
+	LearnedLimit int
+	// Leases, Busy and BusySeconds are the resource's share of those in Stats.
+	Leases, Busy int
+	BusySeconds  float64
+	// Unused is the time since its last lease ended, or zero while it has one.
+	Unused time.Duration
+}
+
+// Stats reads the resource's figures.
+func (r *Resource[T]) Stats() ResourceStats {
+	now := r.pool.lock()
+	defer r.pool.unlock(now)
+	s := ResourceStats{
+		Slots:        r.slots,
+		LearnedLimit: r.learned.limit,
+		Leases:       r.leases,
+		Busy:         r.learned.busy.level,
+		BusySeconds:  r.learned.busy.seconds(now),
+	}
+	if r.leases == 0 {
+		s.Unused = now - r.lastEnd
+	}
+	return s
+}
+
+// An integral is a level, and its sum over time.
+type integral struct {
+	level int
+	since time.Duration
+	sum   float64 // in nanoseconds, up to since
+}
+
+func (i *integral) add(change int, now time.Duration) { i.set(i.level+change, now) }
+
+func (i *integral) set(level int, now time.Duration) {
+	i.sum += float64(i.level) * float64(now-i.since)
+	i.level, i.since = level, now
+}
+
+func (i *integral) seconds(now time.Duration) float64 {
+	i.set(i.level, now)
+	return i.sum / float64(time.Second)
+}

@@ -1,0 +1,65 @@
+package limiter
+
+import "time"
+
+type state uint8
+
+const (
+	waiting  state = iota
+	refused        // err says why
+	busy           // has a slot, and counts against learned limits
+	idle           // has a slot, but does not count against learned limits
+	detached       // uses a resource without a slot
+)
+
+// A ticket is one request from its arrival to its end. Tickets are reused, so
+// that acquiring does not allocate.
+type ticket[T any] struct {
+	Request
+	link[*ticket[T]] // in a lane while it waits, then in the pool's leases
+
+	pool     *Pool[T]
+	serial   uint64 // rises at each reuse, which voids the leases of earlier ones
+	state    state
+	err      error
+	arrived  time.Duration
+	started  time.Duration
+	lane     *lane[T]
+	resource *Resource[T]
+
+	ready chan struct{} // gets one value when a waiter is granted or refused
+	timer *time.Timer
+}
+
+func (p *Pool[T]) newTicket(req Request, now time.Duration) *ticket[T] {
+	t := p.spare.get()
+	if t.pool == nil {
+		t.pool, t.ready = p, make(chan struct{}, 1)
+	}
+	t.Request, t.state, t.arrived = req, waiting, now-req.Waited
+	t.MinDuration = max(req.MinDuration, p.opts.MinDuration)
+	return t
+}
+
+func (p *Pool[T]) recycle(t *ticket[T]) {
+	if len(t.ready) > 0 {
+		<-t.ready
+	}
+	t.serial++
+	t.Request, t.resource, t.err = Request{}, nil, nil
+	p.spare.put(t)
+}
+
+func (t *ticket[T]) lease() Lease[T] {
+	return Lease[T]{Value: t.resource.Value, Waited: t.started - t.arrived, ticket: t, serial: t.serial}
+}
+
+// alarm starts the ticket's timer.
+func (t *ticket[T]) alarm(d time.Duration) <-chan time.Time {
+	if t.timer == nil {
+		t.timer = time.NewTimer(d)
+	} else {
+		t.timer.Reset(d)
+	}
+	return t.timer.C
+}
