@@ -1,0 +1,14 @@
+module github.com/weir/weir/bench
+
+go 1.26.0
+
+require (
+	github.com/prometheus/procfs v0.23.0
+	github.com/weir/weir v0.0.0
+	github.com/stretchr/testify v1.12.1
+	golang.org/x/sys v0.50.0
+)
+
+require go.yaml.in/yaml/v3 v3.0.5 // indirect
+
+replace github.com/weir/weir => ..
