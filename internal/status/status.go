@@ -1,0 +1,89 @@
+// Package status defines what the admin port's /status says, for the server
+// that writes it and the programs that read it. Nothing here may hold a command
+// line, a secret or text from a request.
+package status
+
+import "time"
+
+// Status is one weir at one moment.
+type Status struct {
+	Version string    `json:"version"`
+	PID     int       `json:"pid"`
+	Started time.Time `json:"started"`
+	Now     time.Time `json:"now"`
+	// Ready is what /readyz says.
+	Ready    bool   `json:"ready"`
+	Draining bool   `json:"draining"`
+	Pools    []Pool `json:"pools"`
+}
+
+// A Pool is a set of workers with their queue.
+type Pool struct {
+	Name string `json:"name"`
+	// Spawned tells workers that weir runs from those that it only addresses.
+	Spawned bool `json:"spawned"`
+
+	InFlight    int     `json:"in_flight"`
+	Limit       int     `json:"limit"`
+	Queued      int     `json:"queued"`
+	NewestFirst bool    `json:"newest_first"`
+	Load        float64 `json:"load"`
+
+	// Requests counts those that have ended, however they did, and Refused
+	// those among them that weir answered itself, by code.
+	Requests uint64            `json:"requests"`
+	Refused  map[string]uint64 `json:"refused"`
+
+	Workers       []Worker          `json:"workers"`
+	TargetWorkers int               `json:"target_workers"`
+	Exits         map[string]uint64 `json:"exits"`
+
+	// Throughput is in order of size; Decisions and History are oldest first.
+	Throughput []Throughput `json:"throughput"`
+	Decisions  []Decision   `json:"decisions"`
+	History    []Sample     `json:"history"`
+}
+
+// A Worker has a PID if it was spawned, and otherwise an Address.
+type Worker struct {
+	PID         int    `json:"pid,omitempty"`
+	Address     string `json:"address,omitempty"`
+	State       string `json:"state"`
+	InFlight    int    `json:"in_flight"`
+	MemoryBytes uint64 `json:"memory_bytes"`
+}
+
+// Throughput is the rate of successes that the scaler measured at one size.
+type Throughput struct {
+	Size      int     `json:"size"`
+	PerSecond float64 `json:"per_second"`
+}
+
+// A Decision is a change of the limit or of the worker count.
+type Decision struct {
+	At          time.Time `json:"at"`
+	Limit       int       `json:"limit"`
+	Workers     int       `json:"workers"`
+	Reason      string    `json:"reason"`
+	Explanation string    `json:"explanation"`
+}
+
+// A Sample describes the second that ended at At.
+type Sample struct {
+	At time.Time `json:"at"`
+	// Served, Refused and Abandoned are requests a second: answered by a worker,
+	// answered by weir, and given up by their clients.
+	Served    float64 `json:"served"`
+	Refused   float64 `json:"refused"`
+	Abandoned float64 `json:"abandoned"`
+	// WaitSeconds and ServiceSeconds are means over the admitted requests that
+	// ended in this second, and zero if none did.
+	WaitSeconds    float64 `json:"wait_seconds"`
+	ServiceSeconds float64 `json:"service_seconds"`
+
+	InFlight      int `json:"in_flight"`
+	Limit         int `json:"limit"`
+	Queued        int `json:"queued"`
+	ReadyWorkers  int `json:"ready_workers"`
+	TargetWorkers int `json:"target_workers"`
+}
