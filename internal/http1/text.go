@@ -1,0 +1,102 @@
+package http1
+
+import (
+	"encoding/binary"
+	"strings"
+)
+
+// tokenLower maps each byte that a token may have to its lower case, and the rest to zero.
+var tokenLower = func() (table [256]byte) {
+	for _, c := range []byte("!#$%&'*+-.^_`|~0123456789abcdefghijklmnopqrstuvwxyz") {
+		table[c] = c
+	}
+	for c := byte('A'); c <= 'Z'; c++ {
+		table[c] = c + 'a' - 'A'
+	}
+	return table
+}()
+
+// tokenLen returns how many of p's first bytes form a token.
+func tokenLen(p []byte) int {
+	for i, c := range p {
+		if tokenLower[c] == 0 {
+			return i
+		}
+	}
+	return len(p)
+}
+
+// equalFold compares p with a token in lower case. Unlike bytes.EqualFold, it
+// does not take the Kelvin sign for a k.
+func equalFold(p []byte, lower string) bool {
+	if len(p) != len(lower) {
+		return false
+	}
+	for i, c := range p {
+		if tokenLower[c] != lower[i] {
+			return false
+		}
+	}
+	return true
+}
+
+// hasControl reports whether p has a control character other than a tab.
+func hasControl(p []byte) bool {
+	// Skip eight bytes at a time while none is under a space or is DEL.
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	for ; len(p) >= 8; p = p[8:] {
+		word := binary.LittleEndian.Uint64(p)
+		del := word ^ ones*0x7f
+		if ((word-ones*' ')&^word|(del-ones)&^del)&highs != 0 {
+			break
+		}
+	}
+	for _, c := range p {
+		if c < ' ' && c != '\t' || c == 0x7f {
+			return true
+		}
+	}
+	return false
+}
+
+// isHost reports whether p has only the characters of a host and port (RFC 3986, 3.2.2).
+func isHost(p []byte) bool {
+	for _, c := range p {
+		if !isLetter(c) && !isDigit(c) && c != '.' && c != ':' && strings.IndexByte("-_~%[]!$&'()*+,;=", c) < 0 {
+			return false
+		}
+	}
+	return true
+}
+
+func isLetter(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' }
+func isDigit(c byte) bool  { return '0' <= c && c <= '9' }
+func isSpace(c byte) bool  { return c == ' ' || c == '\t' }
+
+func trim(p []byte) []byte {
+	from, to := trimmed(p, 0, len(p))
+	return p[from:to]
+}
+
+// trimmed narrows p[from:to] to leave out the space around it.
+func trimmed(p []byte, from, to int) (int, int) {
+	for from < to && isSpace(p[from]) {
+		from++
+	}
+	for from < to && isSpace(p[to-1]) {
+		to--
+	}
+	return from, to
+}
+
+// ParseNumber reads nothing but digits, in base 10 or 16, up to about 2^59.
+func ParseNumber(p []byte, base int64) (n int64, ok bool) {
+	for _, c := range p {
+		digit := int64(strings.IndexByte("0123456789abcdef", tokenLower[c]))
+		if digit < 0 || digit >= base || n >= 1<<55 {
+			return 0, false
+		}
+		n = n*base + digit
+	}
+	return n, len(p) > 0
+}
