@@ -24,6 +24,9 @@ type Request struct {
 	// Cancel is how Pool.Abort reaches the holder of the lease. It is called with
 	// the pool locked, so never once the lease has ended, and must not use the pool.
 	Cancel context.CancelCauseFunc
+	// OnWait is called on the caller's goroutine if the request has to wait, for
+	// preparations that would be wasted on one that does not.
+	OnWait func()
 }
 
 // Acquire is [Pool.AcquireWith] for an ordinary request.
@@ -116,6 +119,9 @@ func (p *Pool[T]) enqueue(t *ticket[T], now time.Duration) {
 
 // wait blocks until t is granted or refused, and returns with the pool locked.
 func (p *Pool[T]) wait(ctx context.Context, t *ticket[T]) time.Duration {
+	if t.OnWait != nil {
+		t.OnWait()
+	}
 	var timeout <-chan time.Time
 	if p.opts.QueueTimeout > 0 {
 		timeout = t.alarm(p.opts.QueueTimeout - t.Waited)
