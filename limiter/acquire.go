@@ -1,6 +1,7 @@
 package limiter
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,7 +11,8 @@ import (
 // A Request says how a caller wants to be admitted. The zero value is an
 // ordinary request.
 type Request struct {
-	// Priority ranks waiters before all else: lower goes first.
+	// Priority ranks waiters before all else: lower goes first. The queue's cost
+	// grows with the number of levels in use, so keep to a few.
 	Priority int
 	// Tenant names whom the request is for. Tenants of one priority take turns.
 	Tenant string
@@ -35,14 +37,37 @@ func (p *Pool[T]) Acquire(ctx context.Context) (Lease[T], error) {
 }
 
 // AcquireWith takes a slot, waiting in the queue if it must. It fails with
-// [ErrQueueFull], [ErrQueueTimeout], an abort's cause or ctx's cause, and then
-// holds nothing. In steady use it does not allocate.
+// [ErrQueueFull], [ErrQueueTimeout], [ErrClosed], an abort's cause, ctx's cause
+// or the error of a [Factory], and then holds nothing. In steady use it does not
+// allocate, but for the timers of a minimum duration.
 func (p *Pool[T]) AcquireWith(ctx context.Context, req Request) (Lease[T], error) {
+	if p.stock != nil {
+		return p.stock.acquire(ctx, req)
+	}
+	return p.acquire(ctx, req)
+}
+
+// TryAcquire takes a slot if it can without queueing, and else returns [ErrBusy].
+// A try that fails is no arrival and no refusal, so AcquireWith may follow it.
+func (p *Pool[T]) TryAcquire(req Request) (Lease[T], error) {
+	return p.stock.supply(p.try(req))
+}
+
+// Borrow returns a lease that takes no slot and passes no gate, as if it had
+// been detached: for the rare call, such as a health check, that must get through
+// a full pool. It returns [ErrBusy] if no resource has any slots. For cancel,
+// which may be nil, see Request.Cancel.
+func (p *Pool[T]) Borrow(cancel context.CancelCauseFunc) (Lease[T], error) {
+	return p.stock.supply(p.borrow(cancel))
+}
+
+func (p *Pool[T]) acquire(ctx context.Context, req Request) (Lease[T], error) {
 	if ctx.Err() != nil {
 		return Lease[T]{}, context.Cause(ctx)
 	}
 	now := p.lock()
 	t := p.arrive(req, now)
+	p.count(t)
 	if t.state == waiting {
 		p.enqueue(t, now)
 		if t.state == waiting {
@@ -58,27 +83,23 @@ func (p *Pool[T]) AcquireWith(ctx context.Context, req Request) (Lease[T], error
 	return t.lease(), nil
 }
 
-// TryAcquire takes a slot if it can without waiting, and else returns [ErrBusy].
-func (p *Pool[T]) TryAcquire(req Request) (Lease[T], error) {
+func (p *Pool[T]) try(req Request) (Lease[T], error) {
 	now := p.lock()
 	defer p.unlock(now)
 	t := p.arrive(req, now)
 	if t.state == waiting {
 		p.recycle(t)
-		return Lease[T]{}, ErrBusy
+		return Lease[T]{}, cmp.Or(p.closed, ErrBusy)
 	}
+	p.count(t)
 	return t.lease(), nil
 }
 
-// Borrow returns a lease that takes no slot and passes no gate, as if it had
-// been detached: for the rare call, such as a health check, that must get through
-// a full pool. It returns [ErrBusy] if no resource has any slots. For cancel,
-// which may be nil, see Request.Cancel.
-func (p *Pool[T]) Borrow(cancel context.CancelCauseFunc) (Lease[T], error) {
+func (p *Pool[T]) borrow(cancel context.CancelCauseFunc) (Lease[T], error) {
 	now := p.lock()
 	defer p.unlock(now)
-	if p.capacity == 0 {
-		return Lease[T]{}, ErrBusy
+	if p.capacity == 0 || p.closed != nil {
+		return Lease[T]{}, cmp.Or(p.closed, ErrBusy)
 	}
 	t := p.newTicket(Request{Cancel: cancel}, now)
 	t.state = detached
@@ -90,20 +111,24 @@ func (p *Pool[T]) Borrow(cancel context.CancelCauseFunc) (Lease[T], error) {
 // arrive returns a ticket for req, granted already if nothing stands in its way.
 func (p *Pool[T]) arrive(req Request, now time.Duration) *ticket[T] {
 	p.dispatch(now) // a rate's token may be due before its timer has fired, and is the waiters'
-	if req.Waited == 0 {
-		p.arrivals++
-	}
 	t := p.newTicket(req, now)
-	if r := p.vacancy(); r != nil && p.gate.open(now) && req.Gate.open(now) && p.tenants[req.Tenant].open(now) {
+	if r := p.vacancy(); r != nil && p.gate.open(now) && req.Gate.open(now) && p.tenants.open(req.Tenant) {
 		p.grant(t, r, now)
 	}
 	return t
 }
 
+// count adds t to the arrivals, unless it has been here before.
+func (p *Pool[T]) count(t *ticket[T]) {
+	if t.Waited == 0 {
+		p.arrivals++
+	}
+}
+
 // enqueue puts t in the queue or refuses it. It may refuse another in its stead.
 func (p *Pool[T]) enqueue(t *ticket[T], now time.Duration) {
-	if p.opts.MaxQueue < 0 {
-		p.refuse(t, ErrQueueFull, now)
+	if p.opts.MaxQueue < 0 || p.closed != nil {
+		p.refuse(t, cmp.Or(p.closed, ErrQueueFull), now)
 		return
 	}
 	p.queue.push(t)
@@ -155,7 +180,7 @@ func (p *Pool[T]) evict(t *ticket[T], err error, now time.Duration) {
 }
 
 func (p *Pool[T]) refuse(t *ticket[T], err error, now time.Duration) {
-	if !p.tenants[t.Tenant].open(now) && (errors.Is(err, ErrQueueFull) || errors.Is(err, ErrQueueTimeout)) {
+	if !p.tenants.open(t.Tenant) && (errors.Is(err, ErrQueueFull) || errors.Is(err, ErrQueueTimeout)) {
 		err = fmt.Errorf("%w: %w", err, ErrTenantLimit)
 	}
 	t.state, t.err = refused, err

@@ -59,7 +59,7 @@ func (l *list[E]) all(yield func(E) bool) {
 // rank is embedded by the elements of a ranking.
 type rank struct{ index int }
 
-func (r *rank) place(index int) { r.index = index }
+func (r *rank) place(index int) { r.index = index } //nolint:unused // called through a type parameter
 
 // A ranking is a container/heap whose elements know their index.
 type ranking[E interface {

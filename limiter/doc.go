@@ -14,4 +14,8 @@
 // Beside these fixed limits stand learned ones, which a controller such as
 // package scaler moves. They count only work in progress: a slot that is merely
 // held for its minimum duration, or whose lease is idle, takes no room there.
+//
+// [New] makes a pool to which the caller adds resources, [NewSlots] one of plain
+// slots, and [NewLazy] one that makes its resources as they are needed. On any of
+// them, [Wrap] limits a function, and [Each] and [Pool.Leases] limit a loop.
 package limiter

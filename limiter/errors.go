@@ -14,6 +14,8 @@ var (
 	// ErrTenantLimit comes with ErrQueueFull or ErrQueueTimeout when the
 	// request's tenant was at Options.TenantLimit.
 	ErrTenantLimit = errors.New("limiter: tenant is at its limit")
+	// ErrClosed means that the pool has been closed.
+	ErrClosed = errors.New("limiter: pool is closed")
 	// ErrAborted is the cause of an abort that was given none.
 	ErrAborted = errors.New("limiter: aborted")
 )

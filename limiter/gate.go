@@ -27,22 +27,28 @@ type Gate struct {
 
 	rate  *rate.Limiter
 	epoch time.Time
-	timer *time.Timer // has the pool look again when the next token is due
+	due   time.Duration // of the token that was last found missing
+	timer *time.Timer   // has the pool look again then
 }
 
 // NewGate returns a gate for use with this pool only.
 func (p *Pool[T]) NewGate(opts GateOptions) *Gate {
 	g := &Gate{limit: opts.Limit, minDuration: opts.MinDuration, epoch: p.epoch}
 	if opts.Rate > 0 {
-		g.rate = rate.NewLimiter(rate.Limit(opts.Rate), max(opts.Burst, 1))
-		g.timer = time.AfterFunc(longestSleep, func() { p.unlock(p.lock()) })
-		g.timer.Stop()
+		g.rate = rate.NewLimiter(min(rate.Limit(opts.Rate), rate.Inf), max(opts.Burst, 1))
+		g.due = -timerSlack
+		g.timer = stoppedTimer(func() { p.unlock(p.lock()) })
 	}
 	return g
 }
 
-// longestSleep keeps the wait for a very slow rate's token within a Duration.
-const longestSleep = time.Hour
+const (
+	// longestSleep keeps the wait for a very slow rate's token within a Duration.
+	longestSleep = time.Hour
+	// timerSlack is how late a timer may fire at no cost to the rate. Timers run
+	// about a millisecond late, which would hold any rate under 1,000 a second.
+	timerSlack = 5 * time.Millisecond
+)
 
 // open reports whether a request could pass now. It takes nothing: a token
 // reserved ahead would leave a debt behind a waiter that then gives up.
@@ -59,11 +65,12 @@ func (g *Gate) open(now time.Duration) bool {
 func (g *Gate) hasToken(now time.Duration) bool {
 	missing := 1 - g.rate.TokensAt(g.epoch.Add(now))
 	seconds := min(missing/float64(g.rate.Limit()), longestSleep.Seconds())
-	due := time.Duration(max(seconds, 0) * float64(time.Second))
-	if due > 0 {
-		g.timer.Reset(due)
+	wait := time.Duration(max(seconds, 0) * float64(time.Second))
+	if wait > 0 {
+		g.due = now + wait
+		g.timer.Reset(wait)
 	}
-	return due == 0
+	return wait == 0
 }
 
 // enter passes a gate that is open.
@@ -72,13 +79,40 @@ func (g *Gate) enter(now time.Duration) {
 		return
 	}
 	g.taken++
-	if g.rate != nil {
-		g.rate.ReserveN(g.epoch.Add(now), 1)
+	if g.rate == nil {
+		return
 	}
+	if now-g.due < timerSlack {
+		now = g.due
+	}
+	g.rate.ReserveN(g.epoch.Add(now), 1)
 }
 
 func (g *Gate) leave() {
 	if g != nil {
 		g.taken--
+	}
+}
+
+// tenants is a gate for each tenant, which costs nothing while the tenant has no slot.
+type tenants struct {
+	limit int // zero means none
+	taken map[string]int
+}
+
+func (g tenants) open(tenant string) bool { return g.limit <= 0 || g.taken[tenant] < g.limit }
+
+func (g tenants) enter(tenant string) {
+	if g.limit > 0 {
+		g.taken[tenant]++
+	}
+}
+
+func (g tenants) leave(tenant string) {
+	if g.limit <= 0 {
+		return
+	}
+	if g.taken[tenant]--; g.taken[tenant] == 0 {
+		delete(g.taken, tenant)
 	}
 }

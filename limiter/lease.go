@@ -37,12 +37,21 @@ type Result struct {
 	Paused time.Duration
 }
 
-// Release ends the lease with success. It never blocks: a slot that has not had
-// its minimum duration is held for the rest of it in the background.
+// Release ends the lease with success. A slot that has not had its minimum
+// duration is held for the rest of it in the background, so Release waits for
+// nothing but the hooks of a [Factory].
 func (l Lease[T]) Release() { l.Finish(Result{}) }
 
 // Finish is Release with a result.
 func (l Lease[T]) Finish(result Result) {
+	if l.ticket != nil && l.ticket.pool.stock != nil {
+		l.ticket.pool.stock.finish(l, result)
+		return
+	}
+	l.end(result)
+}
+
+func (l Lease[T]) end(result Result) {
 	l.change(func(p *Pool[T], t *ticket[T], now time.Duration) {
 		p.end(t, result, now)
 		p.recycle(t)

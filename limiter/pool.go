@@ -43,13 +43,14 @@ type Options struct {
 type Pool[T any] struct {
 	opts  Options
 	epoch time.Time // times inside the pool count from here, which halves the cost of reading them
+	stock *stock[T] // nil unless made by NewLazy
 
 	mu sync.Mutex
 	// Guarded by mu, as are all fields of the pool's gates, resources and tickets.
 	resources ranking[*Resource[T]] // those not draining, the next to be used first
 	capacity  int                   // the sum of their slots
 	gate      *Gate
-	tenants   map[string]*Gate // only those that have a slot
+	tenants   tenants
 	queue     queue[T]
 	leases    list[*ticket[T]] // oldest first
 	held      int              // slots whose lease has ended before their minimum duration
@@ -60,14 +61,22 @@ type Pool[T any] struct {
 	uses      uint64 // counts grants and releases, to tell which resource was used last
 	hooks     []*func(Event[T])
 	quiet     chan struct{} // closed when the pool empties; nil unless Wait is blocked
+	closed    error         // nil or ErrClosed
 	spare     spares[ticket[T]]
 }
 
 // New returns a pool with no resources yet. See [Pool.Add].
 func New[T any](opts Options) *Pool[T] {
-	p := &Pool[T]{opts: opts, epoch: time.Now(), tenants: map[string]*Gate{}}
+	p := &Pool[T]{opts: opts, epoch: time.Now(), tenants: tenants{limit: opts.TenantLimit, taken: map[string]int{}}}
 	p.queue.order = opts.Order
 	p.gate = p.NewGate(GateOptions{Limit: opts.Limit, Rate: opts.Rate, Burst: opts.Burst})
+	return p
+}
+
+// NewSlots returns a pool of n plain slots, for work that needs no resource.
+func NewSlots(n int, opts Options) *Pool[struct{}] {
+	p := New[struct{}](opts)
+	p.Add(struct{}{}, n)
 	return p
 }
 
@@ -94,8 +103,23 @@ func (p *Pool[T]) Abort(cause error) {
 }
 
 func (p *Pool[T]) abortWaiters(cause error, now time.Duration) {
+	direction := p.queue.direction
 	for p.queue.len > 0 {
 		p.evict(p.queue.last(), cause, now)
+	}
+	p.queue.direction = direction // these losses are no sign of overload
+}
+
+// Close refuses the waiters and all later callers with [ErrClosed]. Leases run
+// on; see [Pool.Wait]. A pool from [NewLazy] destroys its idle values before
+// Close returns, and the others as they are released. No other pool needs closing.
+func (p *Pool[T]) Close() {
+	now := p.lock()
+	p.closed = ErrClosed
+	p.abortWaiters(ErrClosed, now)
+	p.unlock(now)
+	if p.stock != nil {
+		p.stock.discard(0)
 	}
 }
 
@@ -152,23 +176,29 @@ func (p *Pool[T]) dispatch(now time.Duration) {
 		}
 		r := p.vacancy()
 		if r == nil {
-			// More capacity would only undo a minimum duration, so waiting for one is no demand.
-			if p.held == 0 || p.learned.full() {
+			if !p.paced() {
 				starved = 1
 			}
 			break
 		}
-		p.queue.serve(t)
+		p.queue.serve(t, now)
 		p.grant(t, r, now)
 		t.ready <- struct{}{}
 	}
 	p.starved.set(starved, now)
 }
 
+// paced reports whether a pool with no vacancy owes that to a minimum duration.
+// Such a wait is no demand, since more capacity would only undo the pacing.
+func (p *Pool[T]) paced() bool {
+	return p.held > 0 && p.capacity > 0 && !p.learned.full() && !p.resources[0].learned.full()
+}
+
 // vacancy returns the resource that the next request should get, or nil.
 func (p *Pool[T]) vacancy() *Resource[T] {
-	// The test of recent makes a minimum duration outlast its resource's replacement.
-	if len(p.resources) == 0 || p.learned.full() || p.recent >= p.capacity || !p.resources[0].vacant() {
+	// The test of recent makes a minimum duration outlast its resource's
+	// replacement. It also covers a pool with no resources.
+	if p.closed != nil || p.learned.full() || p.recent >= p.capacity || !p.resources[0].vacant() {
 		return nil
 	}
 	return p.resources[0]

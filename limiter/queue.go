@@ -29,7 +29,7 @@ type class[T any] struct {
 
 // A lane is one tenant's waiters in a class, oldest first.
 type lane[T any] struct {
-	link[*lane[T]]
+	link[*lane[T]] //nolint:unused // reached through a type parameter
 	rank
 	class   *class[T]
 	turn    uint64 // when it went to the back of the rota
@@ -93,10 +93,15 @@ func (q *queue[T]) joinRota(l *lane[T]) {
 	l.class.rota.pushBack(l)
 }
 
-// serve removes a waiter that has had its tenant's turn.
-func (q *queue[T]) serve(t *ticket[T]) {
-	t.lane.class.rota.remove(t.lane)
-	q.joinRota(t.lane)
+// serve removes a waiter that has had its tenant's turn. The turn is spent at
+// every open gate, or the tenant's other waiters would bar those behind them.
+func (q *queue[T]) serve(t *ticket[T], now time.Duration) {
+	for _, c := range q.classes {
+		if l := c.tenants[t.Tenant]; l != nil && c.priority == t.Priority && c.gate.open(now) {
+			c.rota.remove(l)
+			q.joinRota(l)
+		}
+	}
 	q.remove(t)
 }
 
@@ -120,7 +125,7 @@ func (q *queue[T]) remove(t *ticket[T]) {
 }
 
 // next returns the waiter to serve among those whose gates are open, or nil.
-func (q *queue[T]) next(now time.Duration, tenants map[string]*Gate) *ticket[T] {
+func (q *queue[T]) next(now time.Duration, tenants tenants) *ticket[T] {
 	var best *ticket[T]
 	for _, c := range q.classes {
 		if best != nil && c.priority > best.Priority {
@@ -130,7 +135,7 @@ func (q *queue[T]) next(now time.Duration, tenants map[string]*Gate) *ticket[T] 
 			continue
 		}
 		for l := range c.rota.all {
-			if t := l.end(q.newestFirst()); tenants[t.Tenant].open(now) {
+			if t := l.end(q.newestFirst()); tenants.open(t.Tenant) {
 				if best == nil || q.sooner(t, best) {
 					best = t
 				}

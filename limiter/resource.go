@@ -86,6 +86,8 @@ func (r *Resource[T]) rerank() {
 
 // before prefers the least loaded resource, and among equals the one used last,
 // so that spare ones go idle.
+//
+//nolint:unused // called through a type parameter
 func (r *Resource[T]) before(other *Resource[T]) bool {
 	switch {
 	case r.vacant() != other.vacant():

@@ -7,12 +7,9 @@ import "time"
 
 // grant gives t its gates and a slot on r.
 func (p *Pool[T]) grant(t *ticket[T], r *Resource[T], now time.Duration) {
-	if p.opts.TenantLimit > 0 && p.tenants[t.Tenant] == nil {
-		p.tenants[t.Tenant] = &Gate{limit: p.opts.TenantLimit}
-	}
 	p.gate.enter(now)
 	t.Gate.enter(now)
-	p.tenants[t.Tenant].enter(now)
+	p.tenants.enter(t.Tenant)
 	r.taken++
 	if t.MinDuration > 0 {
 		p.recent++
@@ -71,11 +68,7 @@ func (p *Pool[T]) free(t *ticket[T], now time.Duration) {
 func (p *Pool[T]) vacate(r *Resource[T], tenant string) {
 	r.taken--
 	p.gate.leave()
-	if g := p.tenants[tenant]; g != nil {
-		if g.leave(); g.taken == 0 {
-			delete(p.tenants, tenant)
-		}
-	}
+	p.tenants.leave(tenant)
 }
 
 // end finishes t's lease.

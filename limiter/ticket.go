@@ -16,7 +16,8 @@ const (
 // that acquiring does not allocate.
 type ticket[T any] struct {
 	Request
-	link[*ticket[T]] // in a lane while it waits, then in the pool's leases
+	// A ticket is in a lane while it waits, and then in the pool's leases.
+	link[*ticket[T]] //nolint:unused // reached through a type parameter
 
 	pool     *Pool[T]
 	serial   uint64 // rises at each reuse, which voids the leases of earlier ones
