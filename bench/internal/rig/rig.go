@@ -34,21 +34,26 @@ func withScratch(run func(ctx context.Context, dir string) error) error {
 	return run(ctx, dir)
 }
 
-// BuildWeir builds this checkout's weir into dir, static as a release is, and
-// returns its path. The working directory must be inside the bench module.
+// BuildWeir builds this checkout's weir into dir, and returns its path.
 func BuildWeir(ctx context.Context, dir string) (string, error) {
+	binary := filepath.Join(dir, "weir")
+	return binary, Build(ctx, ".", binary)
+}
+
+// Build builds the program in a folder of the checkout, static as a release is.
+// The working directory must be inside the bench module.
+func Build(ctx context.Context, folder, binary string) error {
 	gomod, err := exec.CommandContext(ctx, "go", "env", "GOMOD").Output()
 	if err != nil {
-		return "", fmt.Errorf("finding the bench module: %w", err)
+		return fmt.Errorf("finding the bench module: %w", err)
 	}
-	binary := filepath.Join(dir, "weir")
 	build := exec.CommandContext(ctx, "go", "build", "-o", binary, ".")
-	build.Dir = filepath.Dir(filepath.Dir(strings.TrimSpace(string(gomod))))
+	build.Dir = filepath.Join(strings.TrimSpace(string(gomod)), "../..", folder)
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("building weir: %w\n%s", err, out)
+		return fmt.Errorf("building %s: %w\n%s", filepath.Base(binary), err, out)
 	}
-	return binary, nil
+	return nil
 }
 
 // FreeAddrs returns n distinct loopback addresses on which nothing listens.
