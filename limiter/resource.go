@@ -11,15 +11,16 @@ type Resource[T any] struct {
 	Value T
 
 	rank
-	pool    *Pool[T]
-	slots   int
-	taken   int // slots leased or held
-	leases  int // detached ones too
-	learned learned
-	lastUse uint64
-	lastEnd time.Duration
-	drained chan struct{} // nil until Drain
-	settled bool          // drained is closed
+	pool     *Pool[T]
+	slots    int
+	taken    int // slots leased or held
+	leases   int // detached ones too
+	learned  learned
+	lastUse  uint64
+	lastEnd  time.Duration
+	promoted bool
+	drained  chan struct{} // nil until Drain
+	settled  bool          // drained is closed
 }
 
 // Add puts value in the pool with a number of slots: one for exclusive use, or
@@ -60,6 +61,14 @@ func (r *Resource[T]) Drain() <-chan struct{} {
 	return r.drained
 }
 
+// Promote makes the resource the first choice, however loaded, until its next
+// lease: for trying one that is in doubt with whatever request comes next.
+func (r *Resource[T]) Promote() {
+	defer r.pool.unlock(r.pool.lock())
+	r.promoted = true
+	r.rerank()
+}
+
 func (r *Resource[T]) resize(slots int) {
 	slots = min(max(slots, 0), Unlimited)
 	r.pool.capacity += slots - r.slots
@@ -94,6 +103,8 @@ func (r *Resource[T]) before(other *Resource[T]) bool {
 		return r.vacant()
 	case (r.slots > 0) != (other.slots > 0):
 		return r.slots > 0
+	case r.promoted != other.promoted:
+		return r.promoted
 	case r.leases != other.leases:
 		return r.leases < other.leases
 	}

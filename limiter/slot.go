@@ -26,7 +26,7 @@ func (p *Pool[T]) attach(t *ticket[T], r *Resource[T], now time.Duration) {
 	p.leases.pushBack(t)
 	p.uses++
 	r.leases++
-	r.lastUse = p.uses
+	r.lastUse, r.promoted = p.uses, false
 }
 
 // setState keeps the learned limits' counts in step with t's state.
