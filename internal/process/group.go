@@ -1,0 +1,74 @@
+package process
+
+import (
+	"fmt"
+	"os"
+	"syscall"
+
+	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
+)
+
+// A Group is a started program, with all that it forks. On Linux it is killed
+// if this program dies.
+type Group struct {
+	// PID is the leader's id, and so the group's.
+	PID int
+
+	exited, gone chan struct{}
+	status       syscall.WaitStatus // set before exited is closed
+	untether     func()
+}
+
+func start(path string, args, env []string) (*Group, error) {
+	null, err := os.Open(os.DevNull)
+	if err != nil {
+		return nil, err
+	}
+	defer null.Close()
+	pid, err := syscall.ForkExec(path, args, &syscall.ProcAttr{
+		Env:   env,
+		Files: []uintptr{null.Fd(), uintptr(syscall.Stdout), uintptr(syscall.Stderr)},
+		Sys:   attributes(),
+	})
+	if err != nil {
+		return nil, &os.PathError{Op: "exec", Path: path, Err: err}
+	}
+	return &Group{PID: pid, exited: make(chan struct{}), gone: make(chan struct{}), untether: tether(pid)}, nil
+}
+
+// Exited is closed when the leader has ended.
+func (g *Group) Exited() <-chan struct{} { return g.exited }
+
+// Gone is closed when every member has ended.
+func (g *Group) Gone() <-chan struct{} { return g.gone }
+
+// Exit says how the leader ended, as in "code 7" or "SIGKILL". Call it only
+// after Exited.
+func (g *Group) Exit() string {
+	if g.status.Signaled() {
+		return unix.SignalName(g.status.Signal())
+	}
+	return fmt.Sprint("code ", g.status.ExitStatus())
+}
+
+// Dying reports whether the leader has ended or is about to. A process closes
+// its connections before its parent hears of its end, but after this turns true.
+func (g *Group) Dying() bool {
+	const exiting = 0x4 // PF_EXITING in linux/sched.h
+	if leader, err := procfs.NewProc(g.PID); err == nil {
+		if stat, err := leader.Stat(); err == nil && stat.Flags&exiting != 0 {
+			return true
+		}
+	}
+	return closed(g.exited) || syscall.Kill(g.PID, 0) == syscall.ESRCH
+}
+
+// Signal sends sig to every member, and wakes those that are paused, which
+// could not otherwise act on it.
+func (g *Group) Signal(sig syscall.Signal) {
+	if !closed(g.gone) { // afterwards the id may be another group's
+		_ = syscall.Kill(-g.PID, sig) // fails only if nobody is left to signal
+		_ = syscall.Kill(-g.PID, syscall.SIGCONT)
+	}
+}
