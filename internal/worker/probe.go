@@ -1,0 +1,173 @@
+package worker
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"syscall"
+	"time"
+
+	"github.com/weir/weir/internal/process"
+)
+
+const (
+	// answerTimeout bounds one probe; another follows.
+	answerTimeout = 30 * time.Second
+	// bodyTimeout bounds reading a probe's answer, which only spares the app a reset.
+	bodyTimeout = 100 * time.Millisecond
+	// The pause between probes is the least for one spawned worker that has yet
+	// to listen, since a request may be waiting and a refused dial costs little.
+	minProbePause, maxProbePause = 4 * time.Millisecond, 250 * time.Millisecond
+	// slowStart is when the log says what a starting worker is waited for.
+	slowStart = 10 * time.Second
+	// deafAfter is how long a spawned worker may refuse connections and stay.
+	deafAfter = time.Second
+	// idleCheck is how often an addressed worker without requests is dialled.
+	idleCheck = 2 * time.Second
+)
+
+var (
+	errPortTaken = errors.New("a process that is not part of the worker holds its port: the command must listen there itself")
+	errDying     = errors.New("its process is ending")
+)
+
+// awaitStart probes a new worker until it is ready. An addressed one is waited
+// for without end.
+func (w *Worker) awaitStart(ctx context.Context) error {
+	opts := &w.pool.opts
+	if w.group != nil && opts.StartTimeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, opts.StartTimeout)
+		defer cancel()
+	}
+	warned, backoff := false, minProbePause
+	var last error
+	for {
+		// A spawned server may accept before its app has loaded, so it has to answer.
+		err := w.probe(ctx, w.group != nil || opts.ReadyPath != "")
+		if err == nil || errors.Is(err, errPortTaken) {
+			return err
+		}
+		if last == nil || time.Since(w.born) < cmp.Or(opts.StartTimeout, time.Hour) { // else the probe was only cut short
+			last = w.explain(err)
+		}
+		if !warned && ctx.Err() == nil && time.Since(w.born) > slowStart {
+			warned = true
+			w.log.Warn("worker is not ready yet", "error", last)
+		}
+		pause := minProbePause * time.Duration(max(1, w.pool.view.Load().starting))
+		if w.group == nil || !refused(err) { // the app may be logging each probe
+			pause, backoff = backoff, min(2*backoff, maxProbePause)
+		}
+		if !sleep(ctx, min(pause, maxProbePause)) {
+			return fmt.Errorf("it was not ready within %s (WEIR_START_TIMEOUT): %w", opts.StartTimeout, last)
+		}
+	}
+}
+
+// explain names the usual cause of a spawned worker's refusing connections.
+func (w *Worker) explain(err error) error {
+	if w.group != nil && refused(err) {
+		return fmt.Errorf("nothing listens on %s, which the command gets from $PORT, {port} or {socket}", w.at)
+	}
+	return err
+}
+
+// awaitReturn probes a worker that is down until it is back. It fails if a
+// spawned one has stopped listening, but never for one that is merely too busy
+// to accept.
+func (w *Worker) awaitReturn(ctx context.Context) error {
+	down := time.Now()
+	for pause := minProbePause; sleep(ctx, pause); pause = min(2*pause, maxProbePause) {
+		w.conns.closeIdle()
+		err := w.probe(ctx, w.group == nil && w.pool.opts.ReadyPath != "")
+		lost := refused(err) || errors.Is(err, errPortTaken)
+		if err == nil || w.group != nil && lost && time.Since(down) > deafAfter {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// awaitOutage returns when an addressed worker without requests cannot be
+// reached, so that readiness is right before a request finds out.
+func (w *Worker) awaitOutage(ctx context.Context) error {
+	for sleep(ctx, idleCheck) {
+		if w.resource.Stats().Unused >= idleCheck {
+			w.conns.closeIdle()
+			if err := w.knock(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	return ctx.Err()
+}
+
+// knock is a probe that only connects.
+func (w *Worker) knock(ctx context.Context) error { return w.probe(ctx, false) }
+
+// probe connects to the worker, makes sure that it is no stranger, and if ask is
+// set waits for an answer to a request.
+func (w *Worker) probe(ctx context.Context, ask bool) error {
+	dialer := net.Dialer{Timeout: dialTimeout}
+	conn, err := dialer.DialContext(ctx, w.at.Network, w.at.Address)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	if w.group != nil && w.at.Network == "tcp" && w.group.Holder(w.port) == process.Stranger {
+		return errPortTaken
+	}
+	if !ask {
+		return nil
+	}
+	defer context.AfterFunc(ctx, func() { conn.Close() })()
+	return w.ask(conn)
+}
+
+func (w *Worker) ask(conn net.Conn) error {
+	path, request := w.pool.opts.ReadyPath, "OPTIONS /"
+	if path != "" {
+		request = "GET " + path
+	}
+	_ = conn.SetDeadline(time.Now().Add(answerTimeout)) // on a closed connection the read fails too
+	fmt.Fprintf(conn, "%s HTTP/1.1\r\nHost: %s\r\nUser-Agent: weir-probe\r\nConnection: close\r\n\r\n", request, w.Host())
+	reader := bufio.NewReader(conn)
+	answer, err := http.ReadResponse(reader, nil)
+	for err == nil && answer.StatusCode < http.StatusOK {
+		answer, err = http.ReadResponse(reader, nil) //nolint:bodyclose // an interim answer has none
+	}
+	if err != nil {
+		return fmt.Errorf("it accepts connections but did not answer %s: %w", request, err)
+	}
+	defer answer.Body.Close()
+	_ = conn.SetDeadline(time.Now().Add(bodyTimeout))
+	_, _ = io.Copy(io.Discard, answer.Body)
+	if path != "" && answer.StatusCode >= http.StatusMultipleChoices {
+		return fmt.Errorf("%s answered %d", request, answer.StatusCode)
+	}
+	return nil
+}
+
+// lostPort reports whether something else has the port of a worker whose leader
+// has exited. That may be an outgoing connection, which is no listener.
+func (w *Worker) lostPort() bool {
+	if w.at.Network != "tcp" {
+		return false
+	}
+	l, err := net.Listen("tcp", w.at.Address)
+	if err == nil {
+		l.Close()
+	}
+	return errors.Is(err, syscall.EADDRINUSE) && w.group.Holder(w.port) != process.Member
+}
+
+// refused reports whether a dial failed because nothing listens.
+func refused(err error) bool {
+	return errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, syscall.ENOENT)
+}
