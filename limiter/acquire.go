@@ -184,6 +184,7 @@ func (p *Pool[T]) refuse(t *ticket[T], err error, now time.Duration) {
 		err = fmt.Errorf("%w: %w", err, ErrTenantLimit)
 	}
 	t.state, t.err = refused, err
+	p.refusals++
 	p.queue.record(true)
 	p.emit(Event[T]{Kind: Refused, Waited: now - t.arrived, Err: err}, now)
 }

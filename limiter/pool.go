@@ -58,6 +58,7 @@ type Pool[T any] struct {
 	learned   learned
 	starved   integral // 1 while a waiter lacks nothing but capacity
 	arrivals  uint64
+	refusals  uint64
 	uses      uint64 // counts grants and releases, to tell which resource was used last
 	hooks     []*func(Event[T])
 	quiet     chan struct{} // closed when the pool empties; nil unless Wait is blocked

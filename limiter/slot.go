@@ -84,6 +84,7 @@ func (p *Pool[T]) end(t *ticket[T], result Result, now time.Duration) {
 		r.rerank()
 	} else {
 		event.Took = max(0, now-t.started-result.Paused)
+		p.tally(&event)
 		p.free(t, now)
 	}
 	r.settle()

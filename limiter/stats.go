@@ -1,6 +1,9 @@
 package limiter
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Stats is a pool at one moment. The fields that are totals count from the
 // pool's making: the difference of two readings describes the time between them.
@@ -23,8 +26,9 @@ type Stats struct {
 	// Oldest is the age of the oldest lease.
 	Oldest time.Duration
 
-	// Arrivals is the total of requests, refused ones too.
-	Arrivals uint64
+	// Arrivals is the total of requests, and Refusals of those that got no slot.
+	Arrivals, Refusals uint64
+	Work               Work
 	// BusySeconds is the total of Busy over time, and StarvedSeconds of Starved.
 	BusySeconds, StarvedSeconds float64
 }
@@ -41,6 +45,8 @@ func (p *Pool[T]) Stats() Stats {
 		NewestFirst:    p.queue.newestFirst(),
 		Starved:        p.starved.level > 0,
 		Arrivals:       p.arrivals,
+		Refusals:       p.refusals,
+		Work:           p.learned.work,
 		BusySeconds:    p.learned.busy.seconds(now),
 		StarvedSeconds: p.starved.seconds(now),
 	}
@@ -53,6 +59,12 @@ func (p *Pool[T]) Stats() Stats {
 		s.Oldest = now - oldest.started
 	}
 	return s
+}
+
+// Resources returns those that are not draining, in no particular order.
+func (p *Pool[T]) Resources() []*Resource[T] {
+	defer p.unlock(p.lock())
+	return slices.Clone(p.resources)
 }
 
 // capped applies a limit for which zero means none.
@@ -69,9 +81,10 @@ type ResourceStats struct {
 	Slots int
 	// LearnedLimit is zero if there is none.
 	LearnedLimit int
-	// Leases, Busy and BusySeconds are the resource's share of those in Stats.
+	// Leases, Busy, BusySeconds and Work are the resource's share of those in Stats.
 	Leases, Busy int
 	BusySeconds  float64
+	Work         Work
 	// Unused is the time since its last lease ended, or zero while it has one.
 	Unused time.Duration
 }
@@ -86,6 +99,7 @@ func (r *Resource[T]) Stats() ResourceStats {
 		Leases:       r.leases,
 		Busy:         r.learned.busy.level,
 		BusySeconds:  r.learned.busy.seconds(now),
+		Work:         r.learned.work,
 	}
 	if r.leases == 0 {
 		s.Unused = now - r.lastEnd
