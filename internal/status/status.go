@@ -76,8 +76,9 @@ type Sample struct {
 	Served    float64 `json:"served"`
 	Refused   float64 `json:"refused"`
 	Abandoned float64 `json:"abandoned"`
-	// WaitSeconds and ServiceSeconds are means over the admitted requests that
-	// ended in this second, and zero if none did.
+	// Timed counts the requests that had a slot and ended in this second.
+	// WaitSeconds and ServiceSeconds are their means, and zero if there were none.
+	Timed          uint64  `json:"timed"`
 	WaitSeconds    float64 `json:"wait_seconds"`
 	ServiceSeconds float64 `json:"service_seconds"`
 
@@ -86,4 +87,20 @@ type Sample struct {
 	Queued        int `json:"queued"`
 	ReadyWorkers  int `json:"ready_workers"`
 	TargetWorkers int `json:"target_workers"`
+}
+
+// Mean returns the rates and times of several seconds taken together.
+func Mean(samples []Sample) (mean Sample) {
+	for _, s := range samples {
+		mean.Timed += s.Timed
+	}
+	for _, s := range samples {
+		seconds, weight := float64(len(samples)), float64(s.Timed)/float64(max(mean.Timed, 1))
+		mean.Served += s.Served / seconds
+		mean.Refused += s.Refused / seconds
+		mean.Abandoned += s.Abandoned / seconds
+		mean.WaitSeconds += s.WaitSeconds * weight
+		mean.ServiceSeconds += s.ServiceSeconds * weight
+	}
+	return mean
 }

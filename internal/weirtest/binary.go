@@ -97,7 +97,8 @@ func Require(t testing.TB, program string) string {
 	return path
 }
 
-// Await polls until done reports true. Unlike testify's Eventually it calls
+// Await calls done every 5 ms until it reports true.
+// Unlike testify's Eventually it calls
 // done on the test's goroutine, where done may use require.
 func Await(t testing.TB, what string, done func() bool) {
 	t.Helper()

@@ -1,0 +1,59 @@
+package admin
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"crypto/subtle"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+)
+
+// guard lets through only the bearer of the token.
+func (s *Server) guard(next http.HandlerFunc) http.Handler {
+	// Digests have one length, so the comparison does not betray the token's.
+	want := sha256.Sum256([]byte(s.opts.Token))
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+		got := sha256.Sum256([]byte(strings.TrimSpace(token)))
+		switch {
+		case s.opts.Token == "":
+			http.Error(w, "this call is off: set WEIR_ADMIN_TOKEN to turn it on", http.StatusForbidden)
+		case subtle.ConstantTimeCompare(got[:], want[:]) != 1 || !strings.EqualFold(scheme, "Bearer"):
+			w.Header().Set("WWW-Authenticate", `Bearer realm="weir"`)
+			http.Error(w, "send the header Authorization: Bearer, with the value of WEIR_ADMIN_TOKEN", http.StatusUnauthorized)
+		default:
+			next(w, r)
+		}
+	})
+}
+
+// abort refuses all that waits, and with ?running=true all that runs too.
+func (s *Server) abort(w http.ResponseWriter, r *http.Request) {
+	running, err := strconv.ParseBool(cmp.Or(r.FormValue("running"), "false"))
+	if err != nil {
+		http.Error(w, "running must be true or false", http.StatusBadRequest)
+		return
+	}
+	s.log.Warn("aborting requests, as the admin port was asked to", "running", running)
+	for _, p := range s.pools {
+		if running {
+			p.Limiter().Abort(nil)
+		} else {
+			p.Limiter().AbortWaiters(nil)
+		}
+	}
+	fmt.Fprintln(w, "aborted")
+}
+
+// reload answers when the workers have been replaced. It goes on if the caller leaves.
+func (s *Server) reload(w http.ResponseWriter, r *http.Request) {
+	for _, p := range s.pools {
+		if err := p.Reload(r.Context()); err != nil {
+			http.Error(w, fmt.Sprintf("pool %s: %v", p.Name(), err), http.StatusConflict)
+			return
+		}
+	}
+	fmt.Fprintln(w, "reloaded")
+}
