@@ -43,6 +43,15 @@ func newConns(network, address string) *connPool {
 	return &connPool{network: network, address: address}
 }
 
+// Connect returns a connection that was open a moment ago. The caller closes it,
+// or gives it to Keep. Repeatable says that the request could be sent again.
+func (w *Worker) Connect(ctx context.Context, now time.Time, repeatable bool) (*sock.Conn, error) {
+	return w.conns.get(ctx, now, repeatable)
+}
+
+// Keep takes back a connection whose exchange ended cleanly.
+func (w *Worker) Keep(conn *sock.Conn, now time.Time) { w.conns.put(conn, now) }
+
 func (p *connPool) get(ctx context.Context, now time.Time, repeatable bool) (*sock.Conn, error) {
 	limit := maxIdleOnce
 	if repeatable {

@@ -1,0 +1,81 @@
+package proxy
+
+import (
+	"errors"
+	"io"
+	"time"
+
+	"github.com/weir/weir/internal/http1"
+	"github.com/weir/weir/internal/sock"
+)
+
+// chunkedGrace is how long a body of unknown length is read before admission.
+// One that is sent in a go is then whole, or found malformed, before any worker
+// sees it, while a conversation is not held up.
+const chunkedGrace = 20 * time.Millisecond
+
+// requestBody is the reading of a request's body.
+type requestBody struct {
+	ahead  spool // what was read before admission
+	atHand bool  // that is all of it
+	piece  []byte
+	pace   pace
+}
+
+// readAhead reads a small body, so that a slow client waits without a slot.
+func (x *exchange) readAhead() error {
+	b, s, length := &x.body, x.server, x.request.Length
+	b.atHand, b.pace = length == 0, pace{window: s.opts.ClientTimeout}
+	expects := x.request.Lists(http1.Expect, "100-continue")
+	if b.atHand || length > s.opts.Buffer || length == http1.Chunked && expects {
+		return nil
+	}
+	if expects && !s.budget.spent() {
+		x.invite(x.ownHead([]byte("HTTP/1.1 100 Continue\r\n\r\n")))
+	}
+	var by time.Time
+	if length == http1.Chunked {
+		by = x.arrived.Add(chunkedGrace)
+	}
+	defer func() { x.now = time.Now() }()
+	for int64(b.ahead.size) <= s.opts.Buffer && !s.budget.spent() {
+		_, err := x.readPiece(by)
+		b.ahead.write(&s.budget, b.piece)
+		b.atHand = errors.Is(err, io.EOF)
+		switch {
+		case b.atHand, errors.Is(err, sock.ErrTimeout):
+			return nil
+		case errors.Is(err, sock.ErrWoken):
+			err = x.cause()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readPiece reads into x.body.piece, and says how long that took. A body of
+// declared length must keep its pace; for a stream, by is the only bound.
+func (x *exchange) readPiece(by time.Time) (waited time.Duration, err error) {
+	b, start := &x.body, time.Now()
+	declared := x.request.Length > 0
+	if declared {
+		by = b.pace.by(start)
+	}
+	b.piece, err = x.client.read(b.piece[:0], by)
+	waited = time.Since(start)
+	if declared && !errors.Is(err, io.EOF) && !b.pace.keptUp(waited, len(b.piece)) {
+		err = ClientTimeout
+	}
+	return waited, err
+}
+
+// invite sends a 100 Continue, unless the client has had one or asked for none.
+func (x *exchange) invite(head *http1.Head) {
+	if !x.invited && x.request.Has(http1.Expect) {
+		x.invited = true
+		x.client.head(head)
+		x.client.flush()
+	}
+}

@@ -1,0 +1,14 @@
+// Package proxy carries a request from a client, through a pool's limiter, to a
+// worker and back.
+//
+// One goroutine takes a request the whole way. Its fate is decided in
+// exchange.go, for every protocol: read a small body, wait for a slot, make a
+// trip to a worker (trip.go), and perhaps try again or refuse. The client's
+// protocol is an adapter behind the client interface; the one for HTTP/1.1 is in
+// the http1_*.go files.
+//
+// Helper goroutines start only for what a quick request never needs: to send a
+// long body while the answer is read (upload.go), to feed a slow client
+// (outbox.go), and to notice a client's departure. They, timers and aborts all
+// reach the request through one method, stop.
+package proxy

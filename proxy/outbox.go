@@ -1,0 +1,86 @@
+package proxy
+
+import "sync"
+
+// An outbox writes to a slow client in the background, so that the worker's
+// answer can be read, and its slot freed, at the worker's own speed.
+type outbox struct {
+	budget *budget
+	limit  int64
+	write  func([]byte) bool // waits for the client, and reports whether to go on
+
+	mu      sync.Mutex
+	shrunk  sync.Cond
+	queued  spool
+	size    int64 // queued, or being written
+	writing bool
+	failed  bool
+}
+
+func newOutbox(s *Server, write func([]byte) bool) *outbox {
+	o := &outbox{budget: &s.budget, limit: s.opts.Buffer, write: write}
+	o.shrunk.L = &o.mu
+	return o
+}
+
+// empty reports whether all that was pushed has been written. A nil outbox is empty.
+func (o *outbox) empty() bool {
+	if o == nil {
+		return true
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return !o.writing && !o.failed
+}
+
+// push takes a copy of p, and then waits until there is room for more.
+func (o *outbox) push(p []byte) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.failed {
+		return
+	}
+	o.queued.write(o.budget, p)
+	o.size += int64(len(p))
+	if !o.writing {
+		o.writing = true
+		go o.drain()
+	}
+	for o.writing && (o.size > o.limit || o.budget.spent()) {
+		o.shrunk.Wait()
+	}
+}
+
+// wait returns when all has been written, or writing has failed.
+func (o *outbox) wait() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for o.writing {
+		o.shrunk.Wait()
+	}
+}
+
+func (o *outbox) drain() {
+	var taken spool
+	var batch []byte
+	ok := true
+	for o.swap(&taken, ok) {
+		for offset := 0; ok && offset < taken.size; offset += batchSize {
+			batch = taken.appendBatch(batch[:0], offset)
+			ok = o.write(batch)
+		}
+	}
+}
+
+// swap trades a spool that has been written for the one that has queued
+// meanwhile, and reports whether there is anything in that.
+func (o *outbox) swap(taken *spool, ok bool) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.size -= int64(taken.size)
+	taken.free(o.budget)
+	*taken, o.queued = o.queued, *taken
+	o.failed, o.writing = !ok, taken.size > 0
+	o.shrunk.Broadcast()
+	return o.writing
+}
