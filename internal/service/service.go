@@ -1,0 +1,120 @@
+// Package service joins a pool, a proxy and the admin port into a running weir,
+// and takes them down in the order that loses no request.
+package service
+
+import (
+	"context"
+	"log/slog"
+	"net"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/config"
+	"github.com/weir/weir/internal/process"
+	"github.com/weir/weir/internal/status"
+	"github.com/weir/weir/internal/worker"
+	"github.com/weir/weir/metrics"
+	"github.com/weir/weir/proxy"
+)
+
+// A Service is one weir. It runs once, and a process has only one.
+type Service struct {
+	cfg config.Config
+	log *slog.Logger
+
+	reaper *process.Reaper
+	pool   *worker.Pool
+	proxy  *proxy.Server
+	admin  *admin.Server
+
+	listener, adminListener net.Listener
+}
+
+// Listen opens both ports, on which nothing is answered until Run.
+func Listen(cfg config.Config, version string, log *slog.Logger) (s *Service, err error) {
+	s = &Service{cfg: cfg, log: log, reaper: process.NewReaper()}
+	if s.listener, err = listen(cfg.Listen, "WEIR_LISTEN"); err != nil {
+		return nil, err
+	}
+	if s.adminListener, err = listen(cfg.AdminListen, "WEIR_ADMIN_LISTEN"); err != nil {
+		s.listener.Close()
+		return nil, err
+	}
+	cfg.Pool.Reaper = s.reaper
+	s.pool = worker.NewPool(cfg.Pool, log)
+	meter := metrics.NewPool(s.pool)
+	s.proxy = proxy.New(s.pool, meter.Route("default"), cfg.Proxy, log)
+	s.admin = admin.New([]*metrics.Pool{meter}, admin.Options{Version: version, Token: cfg.AdminToken, DrainDelay: cfg.DrainDelay}, log)
+	log.Info("weir is listening", "listen", s.Addr().String(), "admin", s.AdminAddr().String(), "version", version)
+	return s, nil
+}
+
+// Addr returns the address for traffic.
+func (s *Service) Addr() config.Address { return bound(s.listener) }
+
+// AdminAddr returns the address of the admin port.
+func (s *Service) AdminAddr() config.Address { return bound(s.adminListener) }
+
+// Status returns what /status would, with so many seconds of history.
+func (s *Service) Status(history int) status.Status { return s.admin.Status(history) }
+
+// Run serves until a signal starts a drain or a part fails, and returns when
+// the workers have stopped and both ports are closed.
+func (s *Service) Run(signals <-chan os.Signal) error {
+	// Whatever ends patient also skips the waiting in a drain, and is Run's error.
+	patient, abort := context.WithCancelCause(context.Background())
+	defer abort(nil)
+	serving, drain := context.WithCancel(patient)
+	defer drain()
+	working, stopWorkers := context.WithCancel(context.Background())
+	watching, closeAdmin := context.WithCancel(context.Background())
+
+	var work, watch sync.WaitGroup
+	check := func(err error) {
+		if err != nil {
+			abort(err)
+		}
+	}
+	work.Go(func() { check(s.pool.Run(working)) })
+	work.Go(func() { check(s.proxy.Serve(s.listener)) })
+	watch.Go(func() { check(s.admin.Serve(watching, s.adminListener)) })
+	watch.Go(func() { s.reaper.Run(watching) })
+	watch.Go(func() { s.obey(watching, signals, drain, abort) })
+
+	<-serving.Done()
+	s.drain(patient)
+	stopWorkers()
+	defer context.AfterFunc(patient, s.pool.Kill)()
+	work.Wait()
+	closeAdmin()
+	watch.Wait()
+	return context.Cause(patient)
+}
+
+// drain returns when no request is left. If ctx ends, it aborts them.
+func (s *Service) drain(ctx context.Context) {
+	// The log comes last, so that whoever reads it finds all of this done.
+	s.admin.Drain()
+	s.proxy.Drain()
+	if ctx.Err() == nil {
+		s.log.Info("draining", "delay", s.cfg.DrainDelay.String(), "timeout", s.cfg.DrainTimeout.String())
+	}
+
+	// Load balancers go on sending until they learn that weir is not ready.
+	select {
+	case <-time.After(s.cfg.DrainDelay):
+	case <-ctx.Done():
+	}
+
+	bounded, cancel := context.WithTimeout(ctx, s.cfg.DrainTimeout)
+	defer cancel()
+	switch err := s.proxy.Shutdown(bounded); {
+	case ctx.Err() != nil: // Run returns the cause
+	case err != nil:
+		s.log.Warn("WEIR_DRAIN_TIMEOUT has passed, and the remaining requests were aborted")
+	default:
+		s.log.Info("drained")
+	}
+}
