@@ -103,7 +103,8 @@ func leaveSomewhere(r *rig, random *rand.Rand, text string) {
 }
 
 // answerAll has the worker give every request that answer, without waiting for its body.
-func (r *rig) answerAll(answer string) (stop func()) {
+func (r *rig) answerAll(text string) (stop func()) {
+	answer := []byte(text)
 	r.app.Close()
 	r.app = listen(r.t, r.app.Addr().String())
 	var calls sync.WaitGroup
@@ -121,7 +122,7 @@ func (r *rig) answerAll(answer string) (stop func()) {
 						return
 					}
 					if slices.Contains(buffer[:n], '\n') { // a head: the bodies have no line ends
-						_, _ = io.WriteString(conn, answer)
+						_, _ = conn.Write(answer)
 					}
 				}
 			})
