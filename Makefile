@@ -1,5 +1,7 @@
-# Runs a command in every Go module of the repository.
-each = @set -e; for module in $(dir $(shell find . -name go.mod)); do echo "$$module: $(1)"; (cd $$module && $(1)); done
+modules := $(dir $(shell find . -name go.mod))
+
+# Runs a command in each of the given modules.
+each = @set -e; for module in $(1); do echo "$$module: $(2)"; (cd $$module && $(2)); done
 
 .PHONY: build test race lint check
 
@@ -7,15 +9,18 @@ build:
 	CGO_ENABLED=0 go build -trimpath -o weir .
 
 test:
-	$(call each,go test -timeout 10m ./...)
+	$(call each,$(modules),go test -count 1 -timeout 8m ./...)
 
+# The deployment tests drive other programs, and give the detector nothing new to see.
 race:
-	$(call each,go test -timeout 10m -race ./...)
+	$(call each,$(filter-out ./e2e/deploy/,$(modules)),go test -count 1 -timeout 8m -race ./...)
 
 lint:
-	$(call each,go mod tidy -diff)
-	$(call each,go vet ./...)
-	$(call each,GOOS=darwin go build -o /dev/null ./...)
-	$(call each,golangci-lint run)
+	$(call each,$(modules),go mod tidy -diff)
+	$(call each,$(modules),go vet ./...)
+	$(call each,$(modules),GOOS=darwin go vet ./...)
+	$(call each,$(modules),golangci-lint run)
+	GOOS=darwin go build -o /dev/null .
+	tsc -p internal/admin
 
 check: lint test race
