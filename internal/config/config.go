@@ -11,7 +11,6 @@ import (
 	"io"
 	"log/slog"
 	"os"
-	"slices"
 	"syscall"
 	"time"
 
@@ -56,7 +55,7 @@ func Load(env Environment, args []string) (Config, error) {
 		DrainTimeout: time.Duration(s.Process.DrainTimeout),
 		Pool:         s.Pool.workerOptions(s.Process, args),
 		Proxy:        s.Pool.proxyOptions(s.Process),
-		Values:       slices.DeleteFunc(given, func(v Value) bool { return v.Spawned && len(s.Pool.Upstream) > 0 }),
+		Values:       given.applying(len(s.Pool.Upstream) > 0),
 		Unknown:      unknown,
 		logLevel:     s.Process.LogLevel,
 		logFormat:    s.Process.LogFormat,

@@ -73,6 +73,14 @@ func (all values) named(name string) *Value {
 	return &all[slices.IndexFunc(all, func(v Value) bool { return v.Name == Prefix+name })]
 }
 
+// applying leaves out the settings for the other way of having an app.
+func (all values) applying(addressed bool) []Value {
+	return slices.DeleteFunc(slices.Clone(all), func(v Value) bool {
+		namesApp := v.Name == Prefix+"UPSTREAM" || v.Name == Prefix+"COMMAND"
+		return addressed && v.Spawned || namesApp && !v.changed()
+	})
+}
+
 // parse fills a struct of settings, and marks the values that it cannot read.
 func (all values) parse(settings any) error {
 	texts := map[string]string{}

@@ -81,6 +81,7 @@ func (s *Service) Run(signals <-chan os.Signal) error {
 	work.Go(func() { check(s.proxy.Serve(s.listener)) })
 	watch.Go(func() { check(s.admin.Serve(watching, s.adminListener)) })
 	watch.Go(func() { s.reaper.Run(watching) })
+	watch.Go(func() { s.trimMemory(watching) })
 	watch.Go(func() { s.obey(watching, signals, drain, abort) })
 
 	<-serving.Done()

@@ -11,7 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
@@ -135,7 +134,9 @@ func (p *Process) stop() {
 		}
 	}
 	log := p.Log()
-	assert.False(p.t, strings.Contains(log, "WARNING: DATA RACE"), "weir has a data race")
+	if strings.Contains(log, "WARNING: DATA RACE") {
+		p.t.Error("weir has a data race")
+	}
 	if p.t.Failed() {
 		p.t.Logf("weir's log:\n%s", log)
 	}
