@@ -37,7 +37,7 @@ func (x *exchange) readAhead() error {
 	if length == http1.Chunked {
 		by = x.arrived.Add(chunkedGrace)
 	}
-	defer func() { x.now = time.Now() }()
+	defer x.tick()
 	for int64(b.ahead.size) <= s.opts.Buffer && !s.budget.spent() {
 		_, err := x.readPiece(by)
 		b.ahead.write(&s.budget, b.piece)

@@ -55,6 +55,13 @@ func (x *exchange) begin(from *peer) {
 	x.request.Reset(http1.Request)
 }
 
+// tick brings x.now up to date, and returns by how much.
+func (x *exchange) tick() time.Duration {
+	passed := time.Since(x.now)
+	x.now = x.now.Add(passed)
+	return passed
+}
+
 // serve decides the fate of x.request.
 func (x *exchange) serve() error {
 	if string(x.request.Method()) == "CONNECT" {
@@ -100,7 +107,7 @@ func (x *exchange) admit() (lease, error) {
 		x.record.Waited = slot.Waited
 		return slot, nil
 	}
-	x.record.Waited += time.Since(x.now)
+	x.record.Waited += x.tick()
 	if errors.Is(err, limiter.ErrQueueTimeout) && s.slots.Stats().Resources == 0 {
 		err = NoWorker
 	}

@@ -121,7 +121,7 @@ func (r *relay) write(p []byte) bool {
 		}
 		if !r.pace.keptUp(time.Since(start), len(p)-len(rest)) && len(rest) > 0 || err != nil {
 			r.x.stop(errGone)
-			s.Reset()
+			s.Break()
 			return false
 		}
 		p = rest
@@ -137,6 +137,6 @@ func (r *relay) cut() {
 		r.outbox.wait()
 	}
 	if r.length == http1.UntilClose { // to close would be to end it properly
-		r.conn.sock.Reset()
+		r.conn.sock.Break()
 	}
 }

@@ -34,18 +34,18 @@ type conn struct {
 // serve answers the connection's requests, one after another.
 func (c *conn) serve() {
 	defer c.server.forget(c)
-	for keep := true; keep && c.awaitRequest(); {
+	for since := time.Now(); !since.IsZero() && c.awaitRequest(since); {
 		r, ok := c.server.relays.Get().(*relay)
 		if !ok {
 			r = newRelay(c.server)
 		}
-		keep = r.serve(c)
+		since = r.serve(c)
 	}
 }
 
 // awaitRequest reports whether the first byte of another request has come.
-func (c *conn) awaitRequest() bool {
-	by := time.Now().Add(idleTimeout)
+func (c *conn) awaitRequest(idleSince time.Time) bool {
+	by := idleSince.Add(idleTimeout)
 	for closing := false; ; {
 		if !closing && c.server.closed.Load() {
 			closing, by = true, time.Now().Add(lastCall)
@@ -86,8 +86,10 @@ func (c *conn) readHead(head *http1.Head, start time.Time) error {
 // linger ends a connection on which the client may still be sending. Closing it
 // at once would reset it, and could destroy an answer that has not been read.
 func (c *conn) linger() {
-	c.sock.CloseWrite()
-	for start := time.Now(); time.Since(start) < lingerLimit; {
+	if !c.sock.CloseWrite() {
+		return
+	}
+	for start := time.Now(); time.Since(start) < lingerLimit && !c.server.expired.Load(); {
 		p, err := c.sock.Peek(time.Now().Add(lingerPause))
 		if err != nil && !errors.Is(err, sock.ErrWoken) {
 			return

@@ -26,8 +26,9 @@ func newRelay(s *Server) *relay {
 	return r
 }
 
-// serve carries one request, and reports whether the connection can take another.
-func (r *relay) serve(c *conn) bool {
+// serve carries one request, and returns about when it ended, or zero if the
+// connection cannot take another.
+func (r *relay) serve(c *conn) (ended time.Time) {
 	x := &r.x
 	r.conn = c
 	r.answerWriter = answerWriter{staged: r.staged[:0], pace: pace{window: c.server.opts.ClientTimeout}}
@@ -44,6 +45,9 @@ func (r *relay) serve(c *conn) bool {
 	reusable = c.active.Swap(nil) != nil && reusable
 
 	keep := reusable && !r.closing
+	if keep {
+		ended = x.now
+	}
 	finished := r.drained.Load() && x.request.Close && c.sock.Buffered() == 0
 	if reusable && r.small() {
 		c.server.relays.Put(r)
@@ -51,7 +55,7 @@ func (r *relay) serve(c *conn) bool {
 	if !keep && !finished {
 		c.linger()
 	}
-	return keep
+	return ended
 }
 
 // small reports whether the relay's heads are of a size that is worth keeping.

@@ -37,7 +37,7 @@ func (t *tunnel) pass(from, to *sock.Conn, write func([]byte) bool) {
 	case errors.Is(err, io.EOF):
 		to.CloseWrite()
 	case err != nil:
-		to.Reset()
+		to.Break()
 		last = true
 	}
 	// The other direction may stay silent for ever, so see that this end is still there.

@@ -41,7 +41,7 @@ type Server struct {
 	relays   sync.Pool
 
 	// The stages of stopping, in order.
-	draining, closed, aborted atomic.Bool
+	draining, closed, aborted, expired atomic.Bool
 
 	untrusted      sync.Once
 	failures, jams rate.Sometimes
@@ -172,7 +172,8 @@ func (s *Server) Shutdown(ctx context.Context) error {
 	select {
 	case <-done:
 	case <-time.After(abortGrace):
-		s.eachConn(func(c *conn) { c.sock.Close() })
+		s.expired.Store(true)
+		s.eachConn(func(c *conn) { c.sock.Wake() })
 		<-done
 	}
 	return context.Cause(ctx)

@@ -81,8 +81,7 @@ func (t *trip) release(err error) {
 		t.result.Paused += t.upload.waited
 		t.reusable = t.reusable && t.upload.whole
 	}
-	took := time.Since(t.now)
-	t.now = t.now.Add(took)
+	took := t.tick()
 	if err != nil && errors.Is(err, errUnsent) {
 		t.record.Waited += took
 	} else {
@@ -125,9 +124,7 @@ func (t *trip) readHead() error {
 		if cause := t.cause(); cause != nil && !t.carryOn(cause) {
 			return cause
 		}
-		if t.server.opts.OnAbort != Finish && !t.upload.running() {
-			t.client.watch()
-		}
+		t.watchIfItMatters()
 		by, kill := t.patience()
 		p, err := t.conn.Peek(by)
 		switch {
@@ -151,6 +148,14 @@ func (t *trip) readHead() error {
 		if done {
 			return nil
 		}
+	}
+}
+
+// watchIfItMatters skips the cost of watching under Finish, where a departure
+// changes nothing until the answer begins.
+func (t *trip) watchIfItMatters() {
+	if t.server.opts.OnAbort != Finish && !t.upload.running() {
+		t.client.watch()
 	}
 }
 

@@ -10,9 +10,14 @@ import (
 	"github.com/weir/weir/internal/sock"
 )
 
-// patienceAfterAnswer is how long a worker that has answered may leave the rest
-// of a request unread before weir takes it that it wants no more.
-const patienceAfterAnswer = time.Second
+const (
+	// askPatience is how long it can go unnoticed that a worker had half-closed a
+	// connection before the request was sent. See sock.Conn.Ask.
+	askPatience = 100 * time.Millisecond
+	// patienceAfterAnswer is how long a worker that has answered may leave the rest
+	// of a request unread before weir takes it that it wants no more.
+	patienceAfterAnswer = time.Second
+)
 
 // An upload sends what remains of a request while its answer is awaited, since a
 // worker may answer, or echo, before it has read everything.
@@ -31,11 +36,19 @@ type upload struct {
 // send writes the request, if it can at once, and else leaves the rest to an upload.
 func (t *trip) send() error {
 	t.out = t.appendBatch(t.appendRequestHead(t.out[:0], t.slot.Value.Host()), 0)
-	rest, err := t.conn.TryWrite(t.out)
+	whole := t.body.atHand && t.body.ahead.size <= batchSize
+	var rest []byte
+	var err error
+	if whole {
+		t.watchIfItMatters()
+		rest, err = t.conn.Ask(t.out, t.now.Add(askPatience))
+	} else {
+		rest, err = t.conn.TryWrite(t.out)
+	}
 	if err != nil && len(rest) == len(t.out) {
 		return errUnsent
 	}
-	if len(rest) > 0 || !t.body.atHand || t.body.ahead.size > batchSize {
+	if len(rest) > 0 || !whole {
 		t.client.unwatch()
 		t.upload = &upload{trip: t, done: make(chan struct{})}
 		go t.upload.run(rest)

@@ -5,14 +5,16 @@
 // come near. Another goroutine can wake a blocked call without harming the
 // connection. And a peer's departure can be seen without reading what it sent.
 //
-// One goroutine may read while another writes.
+// One goroutine may read while another writes. Close must come after both.
 package sock
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"net"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -32,28 +34,24 @@ type Socket interface {
 // A Conn is a connected socket.
 type Conn struct {
 	socket Socket
-	raw    syscall.RawConn
+	raw    syscall.RawConn // for calls that wait
+	fd     uintptr         // for those that do not; valid until Close
+	broken atomic.Bool
 	in     input
-	out    output
+	out    deadline
 }
 
-// The callbacks that RawConn takes are made once, and talk through these
-// structs, because a closure for each call would allocate.
+// input is what a read shares with its callback, which is made once because a
+// closure for each call would allocate.
 type input struct {
 	deadline
-	buffer  *[BufferSize]byte // nil unless data has bytes
-	data    []byte
-	err     error
-	receive func(fd uintptr) bool
-	check   func(fd uintptr)
-	silent  bool
-}
+	buffer   *[BufferSize]byte // nil unless data has bytes
+	data     []byte
+	err      error
+	callback func(fd uintptr) bool
 
-type output struct {
-	deadline
-	data []byte
-	err  error
-	send func(fd uintptr)
+	asking   bool // the callback is to send question first
+	question []byte
 }
 
 // New takes over a TCP or Unix connection.
@@ -63,11 +61,14 @@ func New(conn net.Conn) (*Conn, error) {
 		return nil, errors.Join(errors.New("sock: not a TCP or Unix connection"), conn.Close())
 	}
 	raw, err := socket.SyscallConn()
+	c := &Conn{socket: socket, raw: raw}
+	if err == nil {
+		err = raw.Control(func(fd uintptr) { c.fd = fd })
+	}
 	if err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
-	c := &Conn{socket: socket, raw: raw}
-	c.in.receive, c.out.send = c.in.onReadable, c.out.onWritable
+	c.in.callback = c.in.onReadable
 	c.in.side, c.out.side = side{socket, false}, side{socket, true}
 	return c, nil
 }
@@ -80,13 +81,37 @@ func (c *Conn) Peek(by time.Time) ([]byte, error) {
 	if len(in.data) > 0 {
 		return in.data, nil
 	}
-	if err := in.wait(by, c.raw, in.receive); err != nil {
+	if err := in.wait(by, c.raw, in.callback); err != nil {
 		return nil, err
 	}
 	return in.data, in.err
 }
 
+// Ask is TryWrite to a peer that speaks only in reply. If all of p goes, it waits
+// for the reply, which Peek then has, and so spares the read that would find
+// nothing yet. It is blind to what the peer did before, such as closing, so by
+// should be soon. That passing, or a wake-up, ends it without an error.
+func (c *Conn) Ask(p []byte, by time.Time) ([]byte, error) {
+	in := &c.in
+	in.asking, in.question = true, p
+	_ = in.wait(by, c.raw, in.callback) // if it matters, Peek will meet it again
+	asked, rest := !in.asking, in.question
+	in.asking, in.question = false, nil
+	switch {
+	case !asked:
+		return c.TryWrite(p)
+	case len(rest) > 0:
+		return rest, in.err
+	}
+	return nil, nil
+}
+
 func (in *input) onReadable(fd uintptr) bool {
+	if in.asking {
+		in.asking = false
+		in.question, in.err = sendSome(fd, in.question)
+		return len(in.question) > 0
+	}
 	buffer, _ := buffers.Get().(*[BufferSize]byte)
 	n, errno := receive(fd, buffer[:], 0)
 	switch {
@@ -116,69 +141,53 @@ func (c *Conn) Buffered() int { return len(c.in.data) }
 
 // Silent reports whether the connection is open and has nothing to read.
 func (c *Conn) Silent() bool {
-	in := &c.in
-	if in.check == nil {
-		in.check = func(fd uintptr) {
-			var one [1]byte
-			_, errno := receive(fd, one[:], syscall.MSG_PEEK)
-			in.silent = errno == syscall.EAGAIN
-		}
-	}
-	return len(in.data) == 0 && c.raw.Control(in.check) == nil && in.silent
+	var one [1]byte
+	_, errno := receive(c.fd, one[:], syscall.MSG_PEEK)
+	return errno == syscall.EAGAIN && len(c.in.data) == 0
 }
 
 // TryWrite writes as much of p as the socket takes without waiting, and returns the rest.
-func (c *Conn) TryWrite(p []byte) ([]byte, error) {
-	c.out.data, c.out.err = p, nil
-	return c.out.result(c.raw.Control(c.out.send))
-}
+func (c *Conn) TryWrite(p []byte) ([]byte, error) { return sendSome(c.fd, p) }
 
 // Write writes p. If it fails, for the same reasons as Peek, it returns the rest.
 func (c *Conn) Write(p []byte, by time.Time) ([]byte, error) {
-	p, err := c.TryWrite(p)
-	if len(p) == 0 || err != nil {
-		return p, err
+	rest, err := c.TryWrite(p)
+	if len(rest) == 0 || err != nil {
+		return rest, err
 	}
-	out := &c.out
-	out.data = p
-	return out.result(out.wait(by, c.raw, func(fd uintptr) bool {
-		out.onWritable(fd)
-		return len(out.data) == 0 || out.err != nil
-	}))
+	waitErr := c.out.wait(by, c.raw, func(uintptr) bool {
+		rest, err = c.TryWrite(rest)
+		return len(rest) == 0 || err != nil
+	})
+	return rest, cmp.Or(waitErr, err)
 }
 
-func (out *output) onWritable(fd uintptr) {
-	for len(out.data) > 0 {
-		n, errno := send(fd, out.data)
-		if errno != 0 {
-			if errno != syscall.EAGAIN {
-				out.err = errno
-			}
-			return
+func sendSome(fd uintptr, p []byte) ([]byte, error) {
+	for len(p) > 0 {
+		n, errno := send(fd, p)
+		if errno == syscall.EAGAIN {
+			break
 		}
-		out.data = out.data[n:]
+		if errno != 0 {
+			return p, errno
+		}
+		p = p[n:]
 	}
+	return p, nil
 }
 
-func (out *output) result(err error) ([]byte, error) {
-	rest := out.data
-	out.data = nil
-	if err == nil {
-		err = out.err
-	}
-	return rest, err
-}
-
-// CloseWrite tells the peer that nothing more will come.
-func (c *Conn) CloseWrite() { _ = c.socket.CloseWrite() } // if it fails, so does the next read
-
-// Close closes the connection. Any goroutine may call it, more than once.
-func (c *Conn) Close() { _ = c.socket.Close() }
-
-// Reset is Close, but the peer of a TCP connection sees an error, not an end.
-func (c *Conn) Reset() {
+// Break has Close reset a TCP connection, so that its peer sees an error and
+// not an end. Any goroutine may call it.
+func (c *Conn) Break() {
+	c.broken.Store(true)
 	if tcp, ok := c.socket.(*net.TCPConn); ok {
 		_ = tcp.SetLinger(0) // fails only if the connection is closed already
 	}
-	c.Close()
 }
+
+// CloseWrite tells the peer that nothing more will come, and reports whether it
+// could. A broken connection must not seem to end well, so there it does nothing.
+func (c *Conn) CloseWrite() bool { return !c.broken.Load() && c.socket.CloseWrite() == nil }
+
+// Close closes the connection.
+func (c *Conn) Close() { _ = c.socket.Close() }

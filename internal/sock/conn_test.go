@@ -105,9 +105,35 @@ func TestDepartureIsSeenPastUnreadBytes(t *testing.T) {
 	assert.Equal(t, Gone, p)
 }
 
-func TestResetIsAnErrorToThePeer(t *testing.T) {
+func TestBrokenConnectionIsAnErrorToThePeer(t *testing.T) {
 	c, peer := pair(t)
-	c.Reset()
+	c.Break()
+	assert.False(t, c.CloseWrite())
+	c.Close()
 	_, err := io.ReadAll(peer)
 	assert.ErrorIs(t, err, syscall.ECONNRESET)
+}
+
+func TestAskMissesNoReplyAndNoEarlierClose(t *testing.T) {
+	c, peer := pair(t)
+	go io.CopyN(peer, peer, 1000) //nolint:errcheck // a missing echo fails below
+	for i := range 1000 {
+		if i%100 == 0 {
+			c.WakeReader()
+		}
+		rest, err := c.Ask([]byte{byte(i)}, never)
+		require.NoError(t, err)
+		require.Empty(t, rest)
+		p, err := c.Peek(never)
+		require.NoError(t, err)
+		require.Equal(t, []byte{byte(i)}, p)
+		c.Discard(1)
+	}
+
+	require.NoError(t, peer.CloseWrite())
+	_, _ = c.AwaitDeparture(Present)
+	_, err := c.Ask([]byte("a"), time.Now().Add(time.Millisecond))
+	require.NoError(t, err)
+	_, err = c.Peek(never)
+	assert.Equal(t, io.EOF, err)
 }

@@ -20,12 +20,8 @@ const (
 	Gone
 )
 
-// Presence looks at the peer, past whatever is still unread. Any goroutine may call it.
-func (c *Conn) Presence() Presence {
-	p := Gone
-	_ = c.raw.Control(func(fd uintptr) { p = presence(fd) }) // an error means closed, and so gone
-	return p
-}
+// Presence looks at the peer, past whatever is still unread. It may be called beside a read.
+func (c *Conn) Presence() Presence { return presence(c.fd) }
 
 // AwaitDeparture waits until the peer is less present than it was. It takes the
 // place of a read, and fails only with [ErrWoken].

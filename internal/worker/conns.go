@@ -19,6 +19,9 @@ const (
 	// maxIdleOnce is the same for a request that could not be sent again, and
 	// allows for servers that are set to be less patient.
 	maxIdleOnce = 50 * time.Millisecond
+	// justUsed is so short that testing a connection would tell little more than
+	// its last answer did.
+	justUsed = time.Millisecond
 )
 
 // conns is a worker's connections. A new one is opened only when none is idle,
@@ -58,7 +61,7 @@ func (p *connPool) get(ctx context.Context, now time.Time, repeatable bool) (*so
 		limit = maxIdle
 	}
 	for c := p.pop(); c.Conn != nil; c = p.pop() {
-		if now.Sub(c.since) < limit && c.Silent() {
+		if idle := now.Sub(c.since); repeatable && idle < justUsed || idle < limit && c.Silent() {
 			return c.Conn, nil
 		}
 		c.Close()
