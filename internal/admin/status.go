@@ -21,7 +21,7 @@ type pool struct {
 }
 
 func (s *Server) serveStatus(w http.ResponseWriter, r *http.Request) {
-	seconds, err := strconv.Atoi(cmp.Or(r.FormValue("history"), "10"))
+	seconds, err := strconv.Atoi(cmp.Or(r.URL.Query().Get("history"), "10"))
 	if err != nil || seconds < 0 {
 		http.Error(w, "history must be a number of seconds", http.StatusBadRequest)
 		return

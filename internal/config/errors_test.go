@@ -18,6 +18,9 @@ func TestABadSettingGetsOneLineWithItsNameTheCauseAndAnExample(t *testing.T) {
 		{"not a whole number", "WEIR_LIMIT=2.5"},
 		{"not a whole number", "WEIR_LIMIT=NaN"},
 		{"not a whole number", "WEIR_LIMIT=1\n2"},
+		{"quotes", `WEIR_LIMIT="5"`},
+		{"quotes", `WEIR_UPSTREAM="app:80"`},
+		{"quotes", `WEIR_LISTEN=':80'`},
 		{"ambiguous", "WEIR_LIMIT=1.000"},
 		{"ambiguous", "WEIR_MAX_QUEUE=10.000"},
 		{"at least 1", "WEIR_LIMIT=0"},
@@ -96,6 +99,11 @@ func TestAPasswordInAnUpstreamIsNotRepeated(t *testing.T) {
 	_, err := load("WEIR_UPSTREAM=http://me:hush@app:80")
 	require.Error(t, err)
 	assert.NotContains(t, err.Error(), "hush")
+}
+
+func TestAnInvisibleMarkBeforeANameIsShown(t *testing.T) {
+	_, err := load("\ufeffWEIR_LIMIT=5")
+	assert.ErrorContains(t, err, `"\ufeffWEIR_LIMIT": there is no such setting`)
 }
 
 func TestABadPortIsTracedToItsVariable(t *testing.T) {

@@ -18,7 +18,7 @@ func (e Environment) strays() (unknown []string, misspelt error) {
 	var problems []error
 	settings := Settings()
 	for _, name := range slices.Sorted(maps.Keys(e)) {
-		upper := strings.ToUpper(strings.TrimSpace(name))
+		upper := strings.ToUpper(strings.TrimFunc(name, func(r rune) bool { return !isWordRune(r) }))
 		known := slices.ContainsFunc(settings, func(s Setting) bool { return s.Name == name })
 		if known || !strings.HasPrefix(upper, Prefix) || e.get(name) == "" || isServiceLink(name, e[name]) {
 			continue

@@ -96,6 +96,9 @@ func (all values) parse(settings any) error {
 		if cause, ok := errors.AsType[env.ParseError](err); ok {
 			v := &all[slices.IndexFunc(all, func(v Value) bool { return v.field == cause.Name })]
 			v.malformed = true
+			if regexp.MustCompile(`^("[^"]*"|'[^']*')$`).MatchString(v.text) { // as docker --env-file passes them on
+				cause.Err = errors.New("the quotes have become part of the value: remove them")
+			}
 			failed.Errors[i] = v.problem("%v", cause.Err)
 		}
 	}

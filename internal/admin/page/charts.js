@@ -11,7 +11,7 @@ import { age, number } from "./format.js";
  */
 
 const margin = { left: 46, top: 8, bottom: 20 };
-const minute = 60_000;
+const shortestSpan = 30_000;
 
 /** A card with a title, a legend and a picture whose scale begins at zero. */
 class Chart {
@@ -79,7 +79,7 @@ export class Timeline extends Chart {
     if (!last) return;
 
     const end = Date.parse(last.at);
-    const span = Math.max(1, Math.ceil((end - Date.parse(samples[0].at)) / minute)) * minute;
+    const span = Math.max(shortestSpan, end - Date.parse(samples[0].at));
     /** @param {Sample} sample */
     const x = (sample) => margin.left + width * (1 - (end - Date.parse(sample.at)) / span);
     this.picture.append(
