@@ -1,0 +1,134 @@
+// Package deploy tests what ships around the binary: the image, the charts, the
+// dashboards, the alerts and the packages, each with the real program that reads it.
+package deploy
+
+import (
+	"bytes"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/weir/weir/internal/weirtest"
+)
+
+// checkout is the repository's root.
+const checkout = "../.."
+
+func TestMain(m *testing.M) { weirtest.Main(m) }
+
+// command finds its program as weirtest.Require does.
+func command(t *testing.T, args ...string) *exec.Cmd {
+	t.Helper()
+	return exec.Command(weirtest.Require(t, args[0]), args[1:]...)
+}
+
+// run returns the standard output of a program that must succeed.
+func run(t *testing.T, args ...string) string {
+	t.Helper()
+	return output(t, command(t, args...))
+}
+
+func output(t *testing.T, cmd *exec.Cmd) string {
+	t.Helper()
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	require.NoError(t, err, "%s\n%s%s", cmd, out, &stderr)
+	return strings.TrimSpace(string(out))
+}
+
+// A process runs in the background, until its test ends at the latest.
+type process struct {
+	*exec.Cmd
+	exited chan struct{}
+}
+
+func start(t *testing.T, cmd *exec.Cmd) *process {
+	t.Helper()
+	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
+	require.NoError(t, err)
+	defer log.Close()
+	cmd.Stdout, cmd.Stderr = log, log
+	require.NoError(t, cmd.Start())
+	p := &process{cmd, make(chan struct{})}
+	go func() {
+		_ = cmd.Wait() // ProcessState tells
+		close(p.exited)
+	}()
+	t.Cleanup(func() {
+		_ = cmd.Process.Kill() // it may have exited
+		<-p.exited
+		if t.Failed() {
+			text := read(t, log.Name())
+			t.Logf("%s:\n%s", cmd, text[max(0, len(text)-4000):])
+		}
+	})
+	return p
+}
+
+func (p *process) running() bool {
+	select {
+	case <-p.exited:
+		return false
+	default:
+		return true
+	}
+}
+
+// terminate sends SIGTERM, and reports whether the process then exits in time.
+func (p *process) terminate() bool {
+	_ = p.Process.Signal(syscall.SIGTERM) // it may have exited
+	select {
+	case <-p.exited:
+		return true
+	case <-time.After(weirtest.Patience):
+		return false
+	}
+}
+
+// freePort returns a loopback port on which nothing listens. It is one that a
+// connection has just used, which the kernel so gives to nobody who asks for any port.
+func freePort(t *testing.T) string {
+	t.Helper()
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	defer l.Close()
+	client, err := net.Dial("tcp", l.Addr().String())
+	require.NoError(t, err)
+	defer client.Close()
+	server, err := l.Accept()
+	require.NoError(t, err)
+	require.NoError(t, server.Close())
+	return strconv.Itoa(l.Addr().(*net.TCPAddr).Port)
+}
+
+func loopback(port string) string { return "127.0.0.1:" + port }
+
+// get asks a loopback port for a path.
+func get(port, path string) weirtest.Answer {
+	return weirtest.Fetch("GET", "http://"+loopback(port)+path, nil)
+}
+
+func read(t *testing.T, path ...string) string {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join(path...))
+	require.NoError(t, err)
+	return string(text)
+}
+
+// write puts text in a file, and returns the file's path.
+func write(t *testing.T, text string, path ...string) string {
+	t.Helper()
+	file := filepath.Join(path...)
+	require.NoError(t, os.MkdirAll(filepath.Dir(file), 0o755))
+	require.NoError(t, os.WriteFile(file, []byte(text), 0o644))
+	return file
+}
