@@ -2,7 +2,6 @@ package deploy
 
 import (
 	"regexp"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -42,7 +41,7 @@ func TestEveryAlertIsTestedExplainedAndCanBeLeftOut(t *testing.T) {
 			"docs/alerts.md":                         "## " + rule.Alert,
 			"charts/weir-library/values.schema.json": rule.Alert,
 		} {
-			assert.True(t, strings.Contains(read(t, checkout, file), text), "%s lacks %s", file, text)
+			assert.Contains(t, read(t, checkout, file), text, file)
 		}
 	}
 }

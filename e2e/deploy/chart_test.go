@@ -62,7 +62,7 @@ func decode[T any](t *testing.T, manifests, kind string) (object T) {
 		var node yaml.Node
 		var head struct{ Kind string }
 		err := decoder.Decode(&node)
-		require.False(t, errors.Is(err, io.EOF), "there is no %s", kind)
+		require.NotErrorIs(t, err, io.EOF, "there is no %s", kind)
 		require.NoError(t, errors.Join(err, node.Decode(&head)))
 		if head.Kind == kind {
 			require.NoError(t, node.Decode(&object))

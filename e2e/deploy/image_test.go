@@ -92,7 +92,6 @@ func (i image) container(t *testing.T, volume string, args ...string) []string {
 }
 
 func TestImage(t *testing.T) {
-	t.Parallel()
 	b, images := newBuilder(t), map[string]image{}
 	for arch, machine := range map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64} {
 		i := b.build(arch)

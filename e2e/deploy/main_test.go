@@ -1,5 +1,8 @@
 // Package deploy tests what ships around the binary: the image, the charts, the
 // dashboards, the alerts and the packages, each with the real program that reads it.
+//
+// The tests that compile a release are not parallel, so that each finds the work
+// of the one before it in the build cache.
 package deploy
 
 import (

@@ -52,7 +52,6 @@ func only(t *testing.T, pattern string) string {
 }
 
 func TestPackages(t *testing.T) {
-	t.Parallel()
 	release := command(t, "goreleaser", "release", "--snapshot")
 	release.Dir = tagged(t)
 	run(t, "git", "-C", release.Dir, "remote", "add", "origin", "https://example.com/example/weir")
@@ -103,7 +102,6 @@ func TestPackages(t *testing.T) {
 }
 
 func TestGoInstallFromGit(t *testing.T) {
-	t.Parallel()
 	const module = "github.com/weir/weir"
 	run(t, "go", "mod", "download", "-C", checkout)
 	install := command(t, "go", "install", module+"@v0.9.9")
