@@ -111,3 +111,40 @@ func TestEachResourceMayHaveALearnedLimit(t *testing.T) {
 		assert.Equal(t, 5, pool.Stats().Limit)
 	})
 }
+
+func TestAPromotedResourceGetsOneLeaseOutOfTurn(t *testing.T) {
+	bubble(t, func(t *testing.T) {
+		pool := limiter.New[string](limiter.Options{})
+		loaded := pool.Add("loaded", 5)
+		take(t, pool)
+		pool.Add("free", 5)
+		loaded.Promote()
+		assert.Equal(t, "loaded", take(t, pool).Value)
+		assert.Equal(t, "free", take(t, pool).Value)
+	})
+}
+
+func TestOverbookingPassesLearnedLimitsButNoFixedOne(t *testing.T) {
+	t.Parallel()
+	for name, newPool := range map[string]func() *limiter.Pool[struct{}]{
+		"slots":        func() *limiter.Pool[struct{}] { return limiter.NewSlots(3, limiter.Options{}) },
+		"pool's cap":   func() *limiter.Pool[struct{}] { return limiter.NewSlots(9, limiter.Options{Limit: 3}) },
+		"tenant's cap": func() *limiter.Pool[struct{}] { return limiter.NewSlots(9, limiter.Options{TenantLimit: 3}) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			bubble(t, func(t *testing.T) {
+				pool := newPool()
+				pool.SetLearnedLimit(1)
+				var newest *caller[struct{}]
+				for range 6 {
+					newest = call(t, pool, limiter.Request{})
+				}
+				pool.Overbook(1)
+				assert.True(t, newest.granted())
+				pool.Overbook(9)
+				assert.Equal(t, 3, pool.Stats().Leases)
+				assert.False(t, pool.Stats().NewestFirst)
+			})
+		})
+	}
+}

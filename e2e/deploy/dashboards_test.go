@@ -31,7 +31,7 @@ func TestDashboardsFitGrafanasSchema(t *testing.T) {
 	t.Parallel()
 	plugins.RegisterDefaultPlugins()
 	for _, file := range dashboardFiles(t) {
-		var d dashboard.Dashboard //nolint:staticcheck // the successor needs Grafana 12, while every version imports this
+		var d dashboard.Dashboard                                            //nolint:staticcheck // the successor needs Grafana 12, while every version imports this
 		require.Empty(t, d.UnmarshalJSONStrict([]byte(read(t, file))), file) //nolint:testifylint // success is an empty list of errors, which is not nil
 		assert.NoError(t, d.Validate(), file)
 	}
