@@ -26,6 +26,8 @@ const appArgument = "weirtest-app"
 //	/echo            answers with the request's body
 //	/exit/CODE       ends the process: for a spawned app only
 //	/                answers with the process id
+//
+// A spawned one can also be made to misbehave: see faults.go.
 type App struct {
 	t       testing.TB
 	barrier string // the URL at which /hold waits, in the test's process
@@ -85,10 +87,6 @@ func (a *App) hold(_ http.ResponseWriter, r *http.Request) {
 	case <-released:
 	case <-a.t.Context().Done():
 	}
-}
-
-func serveSpawned(address, barrier string) error {
-	return http.ListenAndServe(address, appHandler(barrier))
 }
 
 func appHandler(barrier string) http.Handler {

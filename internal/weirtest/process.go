@@ -31,9 +31,16 @@ type Process struct {
 // free loopback ports unless env says otherwise, and none of the test's own settings.
 func Launch(t testing.TB, env Env, args ...string) *Process {
 	t.Helper()
+	return launch(t, nil, env, args)
+}
+
+// launch is Launch through the program in wrapper, if there is one.
+func launch(t testing.TB, wrapper []string, env Env, args []string) *Process {
+	t.Helper()
+	args = slices.Concat(wrapper, []string{Binary(t)}, args)
 	p := &Process{
 		t:      t,
-		cmd:    exec.Command(Binary(t), args...),
+		cmd:    exec.Command(args[0], args[1:]...),
 		log:    filepath.Join(t.TempDir(), "log"),
 		exited: make(chan struct{}),
 	}

@@ -26,7 +26,14 @@ type Weir struct {
 // Start runs weir, spawning command if there is one, and returns once it is ready.
 func Start(t testing.TB, env Env, command ...string) *Weir {
 	t.Helper()
-	w := Listen(t, env, command...)
+	return StartUnder(t, nil, env, command...)
+}
+
+// StartUnder is Start through another program, such as unshare, which is then
+// the one that has the PID and gets the signals.
+func StartUnder(t testing.TB, wrapper []string, env Env, command ...string) *Weir {
+	t.Helper()
+	w := listen(t, wrapper, env, command)
 	w.AwaitReady(true)
 	return w
 }
@@ -34,10 +41,15 @@ func Start(t testing.TB, env Env, command ...string) *Weir {
 // Listen is like Start, but returns as soon as weir has its ports.
 func Listen(t testing.TB, env Env, command ...string) *Weir {
 	t.Helper()
+	return listen(t, nil, env, command)
+}
+
+func listen(t testing.TB, wrapper []string, env Env, command []string) *Weir {
+	t.Helper()
 	if len(command) > 0 {
 		command = append([]string{"--"}, command...)
 	}
-	p := Launch(t, env, command...)
+	p := launch(t, wrapper, env, command)
 	line := p.AwaitLog("weir is listening")
 	// The log is JSON or text, as the test chose.
 	found := regexp.MustCompile(`listen"?[:=]"?([^" ]+).*admin"?[:=]"?([^"\s]+)`).FindStringSubmatch(line)

@@ -34,6 +34,7 @@ type conduct struct {
 
 	// The pool's goroutine owns the rest.
 	trials    int       // rests in a row during which the others only succeeded
+	aside     bool      // it has failed enough trials, and has not succeeded since
 	restEnds  time.Time // zero unless it is resting
 	before    testimony // as the rest began
 	succeeded int64     // successes, as last seen
@@ -41,7 +42,6 @@ type conduct struct {
 }
 
 func (c *conduct) resting() bool { return !c.restEnds.IsZero() }
-func (c *conduct) aside() bool   { return c.resting() && c.trials >= asideAfter }
 
 // A witness counts outcomes in the whole pool.
 type witness struct {
@@ -87,10 +87,10 @@ func (p *Pool) judge() {
 	for _, w := range ready {
 		c := &w.conduct
 		if successes := c.successes.Load(); successes != c.succeeded {
-			if c.trials >= asideAfter {
+			if c.aside {
 				w.log.Info("worker succeeds again")
 			}
-			c.succeeded, c.trials, c.excused = successes, 0, 0
+			c.succeeded, c.trials, c.excused, c.aside = successes, 0, 0, false
 			c.onTrial.Store(false)
 		}
 		switch run := c.run.Load(); {
@@ -116,7 +116,8 @@ func (p *Pool) rest(w *Worker) {
 	c.before, c.restEnds = p.witness.testify(), time.Now().Add(min(minRest<<(2*min(c.trials, 8)), maxRest))
 	p.due(c.restEnds)
 	p.route(w)
-	if c.trials == asideAfter {
+	if c.trials == asideAfter && !c.aside {
+		c.aside = true
 		w.log.Warn("worker fails while the others succeed, and is set aside", "failures", c.run.Load())
 	}
 	if c.trials >= hopelessAfter && w.group != nil && w.reason == "" {

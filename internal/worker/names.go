@@ -8,7 +8,7 @@ const (
 	Starting State = "starting"  // it has never been ready
 	Ready    State = "ready"     // it takes requests
 	Down     State = "down"      // a dial failed, and it is skipped until it is back
-	SetAside State = "set_aside" // how a ready worker shows while it is skipped for failing
+	SetAside State = "set_aside" // it only fails, and gets a request only now and then
 	Draining State = "draining"  // it finishes its requests, and is then stopped
 	stopped  State = "stopped"   // the pool has forgotten it
 )

@@ -140,7 +140,7 @@ func (w *Worker) ask(conn net.Conn) error {
 	reader := bufio.NewReader(conn)
 	answer, err := http.ReadResponse(reader, nil)
 	for err == nil && answer.StatusCode < http.StatusOK {
-		answer, err = http.ReadResponse(reader, nil) //nolint:bodyclose // an interim answer has none
+		answer, err = http.ReadResponse(reader, nil)
 	}
 	if err != nil {
 		return fmt.Errorf("it accepts connections but did not answer %s: %w", request, err)

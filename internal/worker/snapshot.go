@@ -88,7 +88,7 @@ func (p *Pool) publish() {
 	}
 	for _, w := range p.workers {
 		info := Info{State: w.state, Memory: w.memory}
-		if w.state == Ready && w.conduct.aside() {
+		if w.state == Ready && w.conduct.aside {
 			info.State = SetAside
 		}
 		if w.group != nil {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/netip"
 	"net/url"
 	"strconv"
 	"strings"
@@ -74,23 +73,20 @@ func hostPort(text string) (string, error) {
 		text, defaultPort = "http://"+text, ""
 	}
 	u, err := url.Parse(text)
-	if err != nil {
-		return "", errors.New("is not host:port, http://host:port or unix:PATH")
+	if err != nil || u.Host == "" {
+		return "", errors.New("is not host:port, [IPv6]:port, http://host:port or unix:PATH")
 	}
 	host, port := cmp.Or(u.Hostname(), "127.0.0.1"), cmp.Or(u.Port(), defaultPort)
 	number, _ := strconv.ParseUint(port, 10, 64)
-	_, notIP := netip.ParseAddr(host)
 	switch {
 	case u.Scheme != "http":
 		return "", fmt.Errorf("asks for %s, but weir speaks plain http to workers", u.Scheme)
 	case u.User != nil:
 		return "", errors.New("has a user name, which weir would not send")
-	case u.Host == "" || port == "":
+	case port == "":
 		return "", errors.New("needs a host and a port, as in 127.0.0.1:3000")
 	case strings.Trim(u.Path, "/") != "" || u.RawQuery != "" || u.Fragment != "":
 		return "", errors.New("has a path, but weir passes each request's own on unchanged")
-	case strings.Contains(host, ":") && (notIP != nil || u.Host[0] != '['):
-		return "", errors.New("has too many colons: write IPv6 as [::1]:3000")
 	case number < 1 || number > 65535:
 		return "", errors.New("needs a port from 1 to 65535")
 	}
