@@ -40,7 +40,7 @@ func (t *trip) relayAnswer() error {
 	t.result.Outcome = outcomeOf(a.Status)
 
 	lasts := !a.Close && length != http1.UntilClose
-	if t.upload.running() && lasts && a.Status < 300 { // it has accepted what it is still reading
+	if t.upload.running() && t.request.Length > 0 && lasts && a.Status < 300 { // it has accepted what it is still reading
 		t.client.flush()
 		t.upload.finish()
 	}
@@ -75,6 +75,7 @@ func (t *trip) relayBody() error {
 		case errors.Is(err, sock.ErrWoken), errors.Is(err, io.EOF) && body.Closed():
 			continue
 		default:
+			t.slot.Value.Survived() // so that a dying worker gets no more
 			return t.fail(WorkerFailed, err)
 		}
 		n, content, err := body.Feed(p)
@@ -104,7 +105,8 @@ func (t *trip) nextPiece() ([]byte, error) {
 }
 
 func (t *trip) openTunnel() error {
-	if !t.upgrades() || !t.answer.Has(http1.Upgrade) {
+	far, isSocket := t.conn.(sock.Stream)
+	if !isSocket || !t.upgrades() || !t.answer.Has(http1.Upgrade) {
 		return t.fail(WorkerFailed, errUnaskedUpgrade)
 	}
 	if t.upload != nil {
@@ -114,6 +116,6 @@ func (t *trip) openTunnel() error {
 	t.slot.SetIdle(true)
 	t.record.Status, t.result.Outcome = 101, limiter.Succeeded
 	t.client.head(&t.answer)
-	t.client.tunnel(t.conn)
+	t.client.tunnel(far)
 	return nil
 }

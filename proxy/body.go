@@ -19,13 +19,14 @@ type requestBody struct {
 	ahead  spool // what was read before admission
 	atHand bool  // that is all of it
 	piece  []byte
+	guess  int // at the size of the next piece
 	pace   pace
 }
 
 // readAhead reads a small body, so that a slow client waits without a slot.
 func (x *exchange) readAhead() error {
 	b, s, length := &x.body, x.server, x.request.Length
-	b.atHand, b.pace = length == 0, pace{window: s.opts.ClientTimeout}
+	b.atHand, b.guess, b.pace = length == 0, 0, pace{window: s.opts.ClientTimeout}
 	expects := x.request.Lists(http1.Expect, "100-continue")
 	if b.atHand || length > s.opts.Buffer || length == http1.Chunked && expects {
 		return nil
@@ -63,7 +64,8 @@ func (x *exchange) readPiece(by time.Time) (waited time.Duration, err error) {
 	if declared {
 		by = b.pace.by(start)
 	}
-	b.piece, err = x.client.read(b.piece[:0], by)
+	b.piece, err = x.client.read(x.server.budget.grow(b.piece[:0], b.guess), by)
+	b.guess = 2 * len(b.piece)
 	waited = time.Since(start)
 	if declared && !errors.Is(err, io.EOF) && !b.pace.keptUp(waited, len(b.piece)) {
 		err = ClientTimeout

@@ -23,12 +23,12 @@ type client interface {
 	end(trailer *http1.Head)
 	// flush sends what is staged. It waits for a slow client only when Options.Buffer is full.
 	flush()
-	// deliver sends what is staged, and waits until all has gone.
+	// deliver sends the rest of an answer, and waits until all has gone. It may be repeated.
 	deliver()
 	// cut ends an answer so that the client can tell that it is not whole.
 	cut()
 	// tunnel follows the head of a 101, and passes bytes both ways until they end.
-	tunnel(worker *sock.Conn)
+	tunnel(worker sock.Stream)
 
 	// present reports whether the client shows no sign of having left.
 	present() bool

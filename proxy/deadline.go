@@ -11,13 +11,13 @@ import (
 
 const errDeadlineHeader http1.Error = "Weir-Deadline must be a duration with a unit, such as 2s or 500ms"
 
-// startDeadline has the exchange stopped at the soonest of Options.Deadline and
+// startDeadline has the exchange stopped at the soonest of Policy.Deadline and
 // the deadlines in the request's headers.
 func (x *exchange) startDeadline() error {
 	const none = time.Duration(math.MaxInt64)
 	limit := none
-	if x.server.opts.Deadline > 0 {
-		limit = x.server.opts.Deadline
+	if x.route.Deadline > 0 {
+		limit = x.route.Deadline
 	}
 	for _, f := range x.request.Fields() {
 		if isDeadline(f.Name) {

@@ -2,10 +2,10 @@
 // worker and back.
 //
 // One goroutine takes a request the whole way. Its fate is decided in
-// exchange.go, for every protocol: read a small body, wait for a slot, make a
+// exchange.go, for every protocol: find a route, read a small body, wait for a slot, make a
 // trip to a worker (trip.go), and perhaps try again or refuse. The client's
-// protocol is an adapter behind the client interface; the one for HTTP/1.1 is in
-// the http1_*.go files.
+// protocol is an adapter behind the client interface; the http1_*.go and
+// http2_*.go files have one each.
 //
 // Helper goroutines start only for what a quick request never needs: to send a
 // long body while the answer is read (upload.go), to feed a slow client

@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"bytes"
 	"errors"
 	"time"
 
@@ -17,7 +16,7 @@ type lease = limiter.Lease[*worker.Worker]
 type exchange struct {
 	server *Server
 	client client
-	// admission is the same for every request, but for how long it has waited.
+	// admission keeps the callbacks that every request passes to the limiter.
 	admission limiter.Request
 
 	request http1.Head
@@ -31,6 +30,9 @@ type exchange struct {
 // progress is the part of an exchange that starts from zero for each request.
 type progress struct {
 	peer     *peer
+	route    *route // the server's nowhere until one is found
+	grpc     bool
+	charged  int      // to the budget for heads
 	id       [32]byte // made when first asked for
 	arrived  time.Time
 	now      time.Time // the clock as last read
@@ -51,8 +53,20 @@ func (x *exchange) init(s *Server, c client) {
 // begin readies x for a request whose first bytes have just come.
 func (x *exchange) begin(from *peer) {
 	now := time.Now()
-	x.progress = progress{peer: from, arrived: now, now: now}
+	x.progress = progress{peer: from, route: x.server.nowhere, arrived: now, now: now}
 	x.request.Reset(http1.Request)
+}
+
+// feedHead is Feed for the request's head, within the budget for large ones.
+func (x *exchange) feedHead(p []byte) (n int, done bool, err error) {
+	n, done, err = x.request.Feed(p)
+	if excess := x.request.Size() - smallBuffer; excess > x.charged {
+		if x.server.budget.heads.Add(int64(excess-x.charged)) > headBudget && err == nil {
+			err = BuffersFull
+		}
+		x.charged = excess
+	}
+	return n, done, err
 }
 
 // tick brings x.now up to date, and returns by how much.
@@ -66,6 +80,9 @@ func (x *exchange) tick() time.Duration {
 func (x *exchange) serve() error {
 	if string(x.request.Method()) == "CONNECT" {
 		return NotSupported
+	}
+	if err := x.findRoute(); err != nil {
+		return err
 	}
 	if err := x.startDeadline(); err != nil {
 		return err
@@ -90,56 +107,44 @@ func (x *exchange) serve() error {
 
 // admit waits for a slot.
 func (x *exchange) admit() (lease, error) {
-	s := x.server
-	if s.aborted.Load() {
-		return lease{}, Aborted
+	if cause := x.cause(); cause != nil {
+		return lease{}, cause
 	}
 	if slot, ok := x.bypass(); ok {
 		return slot, nil
 	}
-	admission := x.admission
+	admission, slots := x.classify(), x.route.slots
 	if x.record.Admitted { // it comes back, to the front and with its first timeout
 		admission.Waited = max(x.record.Waited, 1)
 	}
-	slot, err := s.slots.AcquireWith(x.ctx, admission)
+	slot, err := slots.AcquireWith(x.ctx, admission)
 	if err == nil {
 		x.now = x.now.Add(slot.Waited - admission.Waited)
 		x.record.Waited = slot.Waited
 		return slot, nil
 	}
 	x.record.Waited += x.tick()
-	if errors.Is(err, limiter.ErrQueueTimeout) && s.slots.Stats().Resources == 0 {
+	if errors.Is(err, limiter.ErrQueueTimeout) && slots.Stats().Resources == 0 {
 		err = NoWorker
 	}
 	return lease{}, err
-}
-
-// maxBypassed is enough for an app's own probes, and too few to overload it.
-const maxBypassed = 4
-
-// bypass gets a worker for one of Options.Bypass without a slot. Past the cap,
-// or with no worker ready, such a request queues like any other.
-func (x *exchange) bypass() (lease, bool) {
-	s := x.server
-	if len(s.bypass) == 0 {
-		return lease{}, false
-	}
-	path, _, _ := bytes.Cut(x.request.Target(), []byte("?"))
-	x.bypassed = x.bypassed || s.bypass[string(path)] && s.bypassed.TryAcquire(1)
-	if !x.bypassed {
-		return lease{}, false
-	}
-	slot, err := s.slots.Borrow(x.admission.Cancel)
-	return slot, err == nil
 }
 
 // repeatable reports whether the request could be sent again, should a worker drop it.
 func (x *exchange) repeatable() bool {
 	switch string(x.request.Method()) {
 	case "GET", "HEAD", "OPTIONS", "TRACE", "PUT", "DELETE":
-		return x.retries < x.server.opts.Retries && x.body.atHand && !x.informed
+		return x.retries < x.route.Retries && x.body.atHand && !x.informed
 	}
 	return false
+}
+
+// onAbort passes on every cancellation of a gRPC call, as its servers expect.
+func (x *exchange) onAbort() OnAbort {
+	if x.grpc {
+		return Cancel
+	}
+	return x.route.OnAbort
 }
 
 // finish ends the exchange, with the error that reading or serving it gave. It
@@ -147,7 +152,10 @@ func (x *exchange) repeatable() bool {
 func (x *exchange) finish(err error) (reusable bool) {
 	x.body.ahead.free(&x.server.budget)
 	if x.bypassed {
-		x.server.bypassed.Release(1)
+		x.route.bypassed.Release(1)
+	}
+	if x.charged > 0 {
+		defer x.server.budget.heads.Add(-int64(x.charged))
 	}
 	if err != nil && !x.answered() {
 		x.refuse(err)
@@ -156,7 +164,10 @@ func (x *exchange) finish(err error) (reusable bool) {
 	if !x.answered() {
 		x.record.Status = StatusClientLeft
 	}
-	x.server.observer.Observe(x.record)
+	x.route.observer.Observe(x.record)
+	if x.server.opts.AccessLog {
+		x.logAccess()
+	}
 	if whole {
 		x.client.deliver()
 	} else {
@@ -166,35 +177,16 @@ func (x *exchange) finish(err error) (reusable bool) {
 	return x.stopDeadline() && x.cause() == nil
 }
 
+// trim lets go of the memory that only a large request needed, before x is kept for another.
+func (x *exchange) trim() {
+	b := &x.server.budget
+	x.body.piece, x.trip.out = b.shrink(x.body.piece), b.shrink(x.trip.out)
+	for _, head := range [...]*http1.Head{&x.request, &x.trip.answer} {
+		if head.Size() > smallBuffer {
+			*head = http1.Head{}
+		}
+	}
+}
+
 // answered reports whether the client has been given a final head.
 func (x *exchange) answered() bool { return x.record.Status != 0 }
-
-// refusalText is where a refusal is put together.
-type refusalText struct {
-	head       http1.Head
-	text, body []byte
-}
-
-// refuse stages the answer that tells of err, unless the client has left.
-func (x *exchange) refuse(err error) {
-	if errors.Is(err, errEnded) || errors.Is(err, errGone) {
-		return
-	}
-	p, r := x.server.opts.problemOf(err), &x.refusal
-	r.body = p.appendBody(r.body[:0], x.requestID())
-	r.text = p.appendHead(r.text[:0], len(r.body))
-	x.record.Status, x.record.Refusal = p.status, p.code
-	x.client.head(x.ownHead(r.text))
-	x.client.content(r.body)
-	x.client.end(nil)
-}
-
-// ownHead parses the head of an answer that weir has written itself.
-func (x *exchange) ownHead(text []byte) *http1.Head {
-	head := &x.refusal.head
-	head.Reset(http1.Answer)
-	if _, _, err := head.Feed(text); err != nil {
-		panic(err)
-	}
-	return head
-}

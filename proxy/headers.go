@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/weir/weir/internal/http1"
+	"github.com/weir/weir/internal/worker"
 )
 
 // A peer is the other end of a client's connection.
@@ -18,18 +19,18 @@ type peer struct {
 	trusted bool // its forwarding headers are believed
 }
 
-func (o *Options) peer(address netip.Addr, scheme string) peer {
+func (o *Options) peer(address netip.Addr) peer {
 	trusted := slices.ContainsFunc(o.TrustedProxies, func(p netip.Prefix) bool { return p.Contains(address) })
-	return peer{address: address.String(), scheme: scheme, trusted: trusted}
+	return peer{address: address.String(), scheme: "http", trusted: trusted}
 }
 
 // appendRequestHead appends the head that a worker gets: the client's own, less
-// what concerned its connection only, and with what weir knows of it. Host is for
-// an HTTP/1.0 request that has none.
-func (x *exchange) appendRequestHead(dst []byte, host string) []byte {
+// what concerned its connection only, and with what weir knows of it.
+func (x *exchange) appendRequestHead(dst []byte, to *worker.Worker) []byte {
 	h := &x.request
-	dst = h.AppendRequestLine(dst)
-	if !h.Has(http1.Host) {
+	dst = h.AppendRequestLine(x.server.budget.grow(dst, h.Size()))
+	host, ownHost := to.Host()
+	if ownHost || !h.Has(http1.Host) {
 		dst = appendAll(dst, "Host: ", host, http1.CRLF)
 	}
 	framing := http1.Framing{Length: h.Length}
@@ -42,7 +43,7 @@ func (x *exchange) appendRequestHead(dst []byte, host string) []byte {
 			dst = framing.Append(dst, h, f)
 		case f.Name == http1.Upgrade && x.upgrades():
 			dst = h.AppendField(dst, f)
-		case f.Name.IsHopByHop():
+		case f.Name.IsHopByHop(), f.Name == http1.Host && ownHost:
 		case f.Name.IsForwarding() && !x.peer.trusted:
 			x.server.warnUntrusted(x.peer)
 		case i == lastFor:

@@ -58,7 +58,7 @@ func (r *relay) appendConnection(dst []byte, answer *http1.Head) []byte {
 	}
 	x := &r.x
 	r.closing = x.request.Close || r.length == http1.UntilClose || !r.drained.Load() ||
-		x.cause() != nil || x.server.draining.Load()
+		x.cause() != nil || x.server.draining.Load() || r.conn.evicted.Load() || r.conn.verdict != nil
 	switch {
 	case r.closing:
 		return append(dst, "Connection: close\r\n"...)
@@ -70,7 +70,7 @@ func (r *relay) appendConnection(dst []byte, answer *http1.Head) []byte {
 
 func (r *relay) content(p []byte) {
 	if r.length != 0 {
-		r.staged = http1.AppendContent(r.staged, r.length, p)
+		r.staged = http1.AppendContent(r.x.server.budget.grow(r.staged, len(p)), r.length, p)
 	}
 }
 
@@ -87,9 +87,7 @@ func (r *relay) flush() {
 
 func (r *relay) deliver() {
 	r.flush()
-	if r.outbox != nil {
-		r.outbox.wait()
-	}
+	r.outbox.wait()
 }
 
 // trySend writes what is staged if that needs no waiting, and returns what does.
@@ -133,9 +131,7 @@ func (r *relay) cut() {
 	r.trySend()
 	r.closing = true
 	r.x.stop(errGone)
-	if r.outbox != nil {
-		r.outbox.wait()
-	}
+	r.outbox.wait()
 	if r.length == http1.UntilClose { // to close would be to end it properly
 		r.conn.sock.Break()
 	}

@@ -1,6 +1,8 @@
 package proxy
 
 import (
+	"cmp"
+	"errors"
 	"io"
 	"sync/atomic"
 	"time"
@@ -34,44 +36,44 @@ func (r *relay) serve(c *conn) (ended time.Time) {
 	r.answerWriter = answerWriter{staged: r.staged[:0], pace: pace{window: c.server.opts.ClientTimeout}}
 	x.begin(&c.peer)
 
-	err := c.readHead(&x.request, x.arrived)
+	err := c.readHead(x)
+	if isPreface(&x.request, err) {
+		c.serveHTTP2()
+		return time.Time{}
+	}
+	c.idleSince.Store(0)
 	r.drained.Store(err == nil && x.request.Length == 0)
-	c.active.Store(x)
-	if err == nil {
+	if err = cmp.Or(c.verdict, err); err == nil {
 		r.body.Reset(http1.Request, x.request.Length)
 		err = x.serve()
 	}
 	reusable := x.finish(err)
-	reusable = c.active.Swap(nil) != nil && reusable
 
-	keep := reusable && !r.closing
-	if keep {
+	c.idleSince.Store(x.now.UnixNano())
+	if reusable && !r.closing {
 		ended = x.now
 	}
-	finished := r.drained.Load() && x.request.Close && c.sock.Buffered() == 0
-	if reusable && r.small() {
+	silent := r.drained.Load() && x.request.Close && c.sock.Buffered() == 0
+	if reusable {
+		x.trim()
+		r.staged = c.server.budget.shrink(r.staged)
 		c.server.relays.Put(r)
 	}
-	if !keep && !finished {
+	if ended.IsZero() && !silent {
 		c.linger()
 	}
 	return ended
-}
-
-// small reports whether the relay's heads are of a size that is worth keeping.
-func (r *relay) small() bool {
-	return r.x.request.Size()+r.x.trip.answer.Size() <= sock.BufferSize
 }
 
 func (r *relay) read(dst []byte, by time.Time) ([]byte, error) {
 	s := r.conn.sock
 	for {
 		p, err := s.Peek(by)
-		switch err { //nolint:errorlint // sock returns these bare
-		case nil:
-		case sock.ErrWoken, sock.ErrTimeout:
+		switch {
+		case err == nil:
+		case errors.Is(err, sock.ErrWoken), errors.Is(err, sock.ErrTimeout):
 			return dst, err
-		case io.EOF:
+		case errors.Is(err, io.EOF):
 			return dst, errEnded
 		default:
 			return dst, errGone

@@ -17,7 +17,7 @@ type tunnel struct {
 	open atomic.Int32 // directions
 }
 
-func (r *relay) tunnel(worker *sock.Conn) {
+func (r *relay) tunnel(worker sock.Stream) {
 	r.unwatch()
 	r.deliver()
 	t, client := &tunnel{x: &r.x}, r.conn.sock
@@ -30,7 +30,7 @@ func (r *relay) tunnel(worker *sock.Conn) {
 
 // pass carries one direction, and passes its end on as it came: a close as a
 // close, an error as a reset.
-func (t *tunnel) pass(from, to *sock.Conn, write func([]byte) bool) {
+func (t *tunnel) pass(from, to sock.Stream, write func([]byte) bool) {
 	err := t.copy(from, write)
 	last := t.open.Add(-1) == 0
 	switch {
@@ -49,7 +49,7 @@ func (t *tunnel) pass(from, to *sock.Conn, write func([]byte) bool) {
 }
 
 // copy returns the error that ended reading, or nil if it was writing that failed.
-func (t *tunnel) copy(from *sock.Conn, write func([]byte) bool) error {
+func (t *tunnel) copy(from sock.Stream, write func([]byte) bool) error {
 	for t.x.brokenOff() == nil {
 		p, err := from.Peek(time.Time{})
 		if errors.Is(err, sock.ErrWoken) {
@@ -64,7 +64,7 @@ func (t *tunnel) copy(from *sock.Conn, write func([]byte) bool) error {
 }
 
 // write waits for the worker for as long as it takes.
-func (t *tunnel) write(worker *sock.Conn, p []byte) bool {
+func (t *tunnel) write(worker sock.Stream, p []byte) bool {
 	for {
 		rest, err := worker.Write(p, time.Time{})
 		if p = rest; !errors.Is(err, sock.ErrWoken) || t.x.brokenOff() != nil {

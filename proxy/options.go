@@ -1,12 +1,34 @@
 package proxy
 
 import (
+	"crypto/tls"
 	"net/netip"
 	"time"
 )
 
 // Options configures a [Server].
 type Options struct {
+	// TLS, if set, is spoken to every client.
+	TLS *tls.Config
+	// TrustedProxies are the peers whose forwarding headers are kept.
+	TrustedProxies []netip.Prefix
+	// MaxConnections bounds the clients' connections and HTTP/2 streams together.
+	// Zero means no bound.
+	MaxConnections int
+	// Buffer is the largest body that is held in memory so that a slow client
+	// does not hold a worker.
+	Buffer int64
+	// ClientTimeout is the time over which a client that keeps weir waiting must
+	// move 1 KiB a second. Zero lets it be as slow as it likes.
+	ClientTimeout time.Duration
+	// AccessLog has every request logged, whatever the logger's level.
+	AccessLog bool
+	// Unrouted is told of the requests that are refused before they have a route.
+	Unrouted Observer
+}
+
+// A Policy is how the requests of a [Route] are treated.
+type Policy struct {
 	// Deadline bounds a whole request, queue included. Zero means none.
 	Deadline time.Duration
 	// Timeout is how long a worker may take, after the end of a request, to begin
@@ -25,15 +47,16 @@ type Options struct {
 	// Bypass lists the exact paths that skip the queue, a few at a time.
 	Bypass []string
 
-	// Buffer is the largest body that is held in memory so that a slow client
-	// does not hold a worker.
-	Buffer int64
-	// ClientTimeout is the time over which a client that keeps weir waiting must
-	// move 1 KiB a second. Zero lets it be as slow as it likes.
-	ClientTimeout time.Duration
-	// TrustedProxies are the peers whose forwarding headers are kept.
-	TrustedProxies []netip.Prefix
+	// Priority is the urgency of a request, from 0 (first) to 7, unless it has a
+	// valid PriorityHeader.
+	Priority       int
+	PriorityHeader string
+	// TenantHeader names the header by whose value requests take turns.
+	TenantHeader string
 }
+
+// DefaultPriority is the urgency that RFC 9218 gives a request that states none.
+const DefaultPriority = 3
 
 // OnAbort is what happens to a request whose client leaves, or has been given a
 // refusal, before the worker has begun to answer.

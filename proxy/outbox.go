@@ -51,18 +51,23 @@ func (o *outbox) push(p []byte) {
 	}
 }
 
-// wait returns when all has been written, or writing has failed.
-func (o *outbox) wait() {
+// wait returns when nothing is left to write, and reports whether all went.
+func (o *outbox) wait() bool {
+	if o == nil {
+		return true
+	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for o.writing {
 		o.shrunk.Wait()
 	}
+	return !o.failed
 }
 
 func (o *outbox) drain() {
 	var taken spool
-	var batch []byte
+	batch := o.budget.grow(nil, batchSize)
+	defer o.budget.shrink(batch)
 	ok := true
 	for o.swap(&taken, ok) {
 		for offset := 0; ok && offset < taken.size; offset += batchSize {

@@ -110,10 +110,10 @@ func TestAbortAnswersWaitersAndRunningRequests(t *testing.T) {
 	running, call := r.occupy()
 	waiter := r.send(get)
 	r.untilQueued(1)
-	r.server.slots.Abort(nil)
+	r.slots.Abort(nil)
 	waiter.refused(503, Aborted)
 	running.refused(503, Aborted)
-	assert.Equal(t, 1, r.server.slots.Stats().Leases, "the worker is still at it")
+	assert.Equal(t, 1, r.slots.Stats().Leases, "the worker is still at it")
 	call.write(okay)
 	r.serves()
 }

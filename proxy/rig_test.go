@@ -44,6 +44,7 @@ func request(line string, fields ...string) string {
 type rig struct {
 	t       testing.TB
 	server  *Server
+	slots   *limiter.Pool[*worker.Worker]
 	address string
 	app     net.Listener
 	calls   chan *call
@@ -53,7 +54,17 @@ type rig struct {
 
 type settings struct {
 	Options
+	Policy
 	pool worker.Options
+	// before are routes to the same pool that come before the one that takes everything.
+	before []Route
+}
+
+func (s *settings) routes(pool *worker.Pool, observer Observer) []Route {
+	for i := range s.before {
+		s.before[i].Pool, s.before[i].Observer = pool, observer
+	}
+	return s.before
 }
 
 // start runs a proxy with one slot, and checks at the end that it holds nothing.
@@ -63,17 +74,19 @@ func start(t testing.TB, changes ...func(*settings)) *rig {
 	require.NoError(t, err)
 	s := settings{
 		Options: Options{
-			Timeout: time.Minute, ClientTimeout: time.Minute, Buffer: 1 << 20,
+			ClientTimeout: time.Minute, Buffer: 1 << 20, Unrouted: r,
 			TrustedProxies: []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8")},
 		},
-		pool: worker.Options{Upstreams: []worker.Upstream{upstream}, Concurrency: 1},
+		Policy: Policy{Timeout: time.Minute},
+		pool:   worker.Options{Upstreams: []worker.Upstream{upstream}, Concurrency: 1},
 	}
 	for _, change := range changes {
 		change(&s)
 	}
 	log := slog.New(slog.NewTextHandler(&r.log, nil))
 	pool := worker.NewPool(s.pool, log)
-	r.server = New(pool, r, s.Options, log)
+	r.server = New(append(s.routes(pool, r), Route{Name: "default", Pool: pool, Policy: s.Policy, Observer: r}), s.Options, log)
+	r.slots = pool.Limiter()
 	front := listen(t, "127.0.0.1:0")
 	r.address = front.Addr().String()
 
@@ -86,9 +99,9 @@ func start(t testing.TB, changes ...func(*settings)) *rig {
 		limit, cancel := context.WithTimeout(ctx, patience)
 		defer cancel()
 		assert.NoError(t, r.server.Shutdown(limit))
-		stats := r.server.slots.Stats()
+		stats := r.slots.Stats()
 		assert.Zero(t, stats.Leases+stats.Queued, "leases and waiters")
-		assert.Zero(t, r.server.budget.lent.Load(), "blocks")
+		assert.Zero(t, r.server.budget.lent.Load()+r.server.budget.heads.Load(), "memory")
 		assert.Empty(t, r.calls, "requests that the worker should not have had")
 		stop()
 		running.Wait()
@@ -133,7 +146,7 @@ func receive[T any](t testing.TB, from chan T) T {
 
 func (r *rig) until(holds func(limiter.Stats) bool) {
 	r.t.Helper()
-	require.Eventually(r.t, func() bool { return holds(r.server.slots.Stats()) }, patience, time.Millisecond)
+	require.Eventually(r.t, func() bool { return holds(r.slots.Stats()) }, patience, time.Millisecond)
 }
 
 func (r *rig) untilQueued(n int) { r.until(func(s limiter.Stats) bool { return s.Queued == n }) }

@@ -10,12 +10,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
 	"github.com/weir/weir/internal/sock"
-	"github.com/weir/weir/internal/worker"
-	"github.com/weir/weir/limiter"
 )
 
 const (
@@ -26,19 +23,19 @@ const (
 	lastAccept = 20 * time.Millisecond
 	// abortGrace is the time that aborted requests have to tell their clients.
 	abortGrace = time.Second
+	emptyCheck = 5 * time.Millisecond
 )
 
-// A Server serves clients from a pool of workers.
+// A Server serves clients from pools of workers.
 type Server struct {
-	opts     Options
-	slots    *limiter.Pool[*worker.Worker]
-	observer Observer
-	log      *slog.Logger
+	opts    Options
+	routes  []*route
+	nowhere *route // stands in for the route of a request that has none
+	log     *slog.Logger
 
-	bypass   map[string]bool
-	bypassed *semaphore.Weighted
-	budget   budget
-	relays   sync.Pool
+	crowd           crowd
+	budget          budget
+	relays, streams sync.Pool
 
 	// The stages of stopping, in order.
 	draining, closed, aborted, expired atomic.Bool
@@ -46,10 +43,9 @@ type Server struct {
 	untrusted      sync.Once
 	failures, jams rate.Sometimes
 
-	running   sync.WaitGroup // calls of Serve, and connections
+	serving   sync.WaitGroup // calls of Serve
 	mu        sync.Mutex
 	listeners []listener
-	conns     map[*conn]struct{}
 }
 
 // listener is what TCP and Unix listeners have in common.
@@ -58,21 +54,22 @@ type listener interface {
 	SetDeadline(time.Time) error
 }
 
-// New returns a server for pool, which the caller runs.
-func New(pool *worker.Pool, observer Observer, opts Options, log *slog.Logger) *Server {
+// New returns a server that gives each request to the first of routes that matches it.
+func New(routes []Route, opts Options, log *slog.Logger) *Server {
+	if opts.TLS != nil {
+		opts.TLS = opts.TLS.Clone()
+		opts.TLS.NextProtos = []string{"h2", "http/1.1"}
+	}
 	s := &Server{
 		opts:     opts,
-		slots:    pool.Limiter(),
-		observer: observer,
+		nowhere:  &route{observer: opts.Unrouted},
 		log:      log,
-		bypass:   map[string]bool{},
-		bypassed: semaphore.NewWeighted(maxBypassed),
+		crowd:    crowd{limit: opts.MaxConnections, conns: map[*conn]struct{}{}},
 		failures: rate.Sometimes{First: 10, Interval: time.Second},
 		jams:     rate.Sometimes{Interval: 10 * time.Second},
-		conns:    map[*conn]struct{}{},
 	}
-	for _, path := range opts.Bypass {
-		s.bypass[path] = true
+	for _, r := range routes {
+		s.routes = append(s.routes, newRoute(r))
 	}
 	return s
 }
@@ -88,7 +85,7 @@ func (s *Server) Serve(l net.Listener) error {
 	if !s.listen(timed) {
 		return nil
 	}
-	defer s.running.Done()
+	defer s.serving.Done()
 	for {
 		accepted, err := l.Accept()
 		if err == nil {
@@ -115,7 +112,7 @@ func (s *Server) listen(l listener) bool {
 		return false
 	}
 	s.listeners = append(s.listeners, l)
-	s.running.Add(1)
+	s.serving.Add(1)
 	return true
 }
 
@@ -124,21 +121,21 @@ func (s *Server) adopt(accepted net.Conn) error {
 	if err != nil {
 		return err
 	}
-	c := &conn{server: s, sock: socket, peer: s.opts.peer(socket.Peer(), "http")}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.conns[c] = struct{}{}
-	s.running.Add(1)
-	go c.serve()
+	now := time.Now()
+	c := &conn{server: s, raw: socket, sock: socket, peer: s.opts.peer(socket.Peer())}
+	c.idleSince.Store(now.Add(lastCall).UnixNano())
+	verdict := s.crowd.enter(c)
+	if verdict != welcomed {
+		c.verdict = TooManyConnections
+		s.jams.Do(func() { s.log.Warn("refusing connections at WEIR_MAX_CONNECTIONS", "limit", s.opts.MaxConnections) })
+	}
+	if verdict == shutOut {
+		socket.Break()
+		socket.Close()
+	} else {
+		go c.serve(now)
+	}
 	return nil
-}
-
-func (s *Server) forget(c *conn) {
-	c.sock.Close()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	delete(s.conns, c)
-	s.running.Done()
 }
 
 // Drain has every answer from now on close its connection, so that clients move
@@ -150,33 +147,39 @@ func (s *Server) Drain() { s.draining.Store(true) }
 func (s *Server) Shutdown(ctx context.Context) error {
 	s.Drain()
 	s.closeListeners()
-	s.eachConn(func(c *conn) { c.sock.WakeReader() })
-	done := make(chan struct{})
-	go func() {
-		s.running.Wait()
-		close(done)
-	}()
-	select {
-	case <-done:
+	s.serving.Wait()
+	if s.empties(ctx) {
 		return nil
-	case <-ctx.Done():
 	}
-
-	s.aborted.Store(true)
-	s.eachConn(func(c *conn) {
-		if x := c.active.Swap(nil); x != nil {
-			x.stop(Aborted)
-		}
-		c.sock.WakeReader()
-	})
-	select {
-	case <-done:
-	case <-time.After(abortGrace):
-		s.expired.Store(true)
-		s.eachConn(func(c *conn) { c.sock.Wake() })
-		<-done
+	s.abort(&s.aborted)
+	grace, cancel := context.WithTimeout(context.Background(), abortGrace)
+	defer cancel()
+	if !s.empties(grace) {
+		s.abort(&s.expired)
+		s.empties(context.Background())
 	}
 	return context.Cause(ctx)
+}
+
+func (s *Server) abort(stage *atomic.Bool) {
+	stage.Store(true)
+	for _, r := range s.routes {
+		r.slots.Abort(Aborted)
+	}
+}
+
+// empties has every connection look at the stage reached, and reports whether
+// they all end before ctx does.
+func (s *Server) empties(ctx context.Context) bool {
+	s.crowd.wakeAll()
+	for !s.crowd.empty() {
+		select {
+		case <-ctx.Done():
+			return false
+		case <-time.After(emptyCheck):
+		}
+	}
+	return true
 }
 
 func (s *Server) closeListeners() {
@@ -186,25 +189,4 @@ func (s *Server) closeListeners() {
 	for _, l := range s.listeners {
 		_ = l.SetDeadline(time.Now().Add(lastAccept)) // fails only if Serve has ended
 	}
-}
-
-func (s *Server) eachConn(f func(*conn)) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for c := range s.conns {
-		f(c)
-	}
-}
-
-func (s *Server) warnUntrusted(from *peer) {
-	s.untrusted.Do(func() {
-		s.log.Warn("replacing forwarding headers from a peer that is not in WEIR_TRUSTED_PROXIES; add it there if it is your proxy",
-			"peer", from.address)
-	})
-}
-
-func (s *Server) warnFailure(code Refusal, requestID []byte, err error) {
-	s.failures.Do(func() {
-		s.log.Warn("a worker failed a request", "code", string(code), "request_id", string(requestID), "error", err)
-	})
 }

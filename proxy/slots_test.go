@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/weir/weir/internal/sock"
 	"github.com/weir/weir/limiter"
 )
 
@@ -52,7 +53,11 @@ func TestClientThatOnlyHalfClosedGetsItsAnswer(t *testing.T) {
 	client, call := r.occupy()
 	require.NoError(t, client.CloseWrite())
 	require.Eventually(t, func() (ended bool) {
-		r.server.eachConn(func(c *conn) { ended = !c.active.Load().client.present() })
+		r.server.crowd.mu.Lock()
+		defer r.server.crowd.mu.Unlock()
+		for c := range r.server.crowd.conns {
+			ended = c.raw.Presence() == sock.Ended
+		}
 		return ended
 	}, patience, time.Millisecond)
 	call.write(answerOf(2) + "o")

@@ -11,15 +11,46 @@ const (
 	// blockSize is small, so that clients which send little are charged little.
 	blockSize = 4 << 10
 	// batchSize is the most of a spool that goes into one write.
-	batchSize = 64 << 10
+	batchSize = 32 << 10
+
+	// headBudget is shared by the parts of requests' heads that are over smallBuffer.
+	headBudget = 32 << 20
+	// An exchange keeps buffers up to smallBuffer, and borrows larger ones.
+	smallBuffer = 8 << 10
+	largeBuffer = batchSize + smallBuffer
 )
 
 type block [blockSize]byte
 
-// A budget lends blocks, and counts them.
+// A budget lends memory, and counts that which a client can make weir hold.
 type budget struct {
 	lent   atomic.Int64
 	blocks sync.Pool
+	heads  atomic.Int64
+	large  sync.Pool
+}
+
+// grow returns buffer with room for about n more bytes.
+func (b *budget) grow(buffer []byte, n int) []byte {
+	if len(buffer)+n <= smallBuffer || cap(buffer) >= largeBuffer {
+		return buffer
+	}
+	large, ok := b.large.Get().(*[largeBuffer]byte)
+	if !ok {
+		large = new([largeBuffer]byte)
+	}
+	return append(large[:0], buffer...)
+}
+
+// shrink takes back a buffer that has grown large.
+func (b *budget) shrink(buffer []byte) []byte {
+	if cap(buffer) == largeBuffer {
+		b.large.Put((*[largeBuffer]byte)(buffer[:largeBuffer]))
+	}
+	if cap(buffer) > smallBuffer {
+		return nil
+	}
+	return buffer[:0]
 }
 
 func (b *budget) spent() bool { return b.lent.Load()*blockSize >= bufferBudget }

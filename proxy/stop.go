@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/weir/weir/internal/sock"
+	"github.com/weir/weir/internal/worker"
 )
 
 // The ways in which a client leaves. Nobody is told of these.
@@ -22,7 +22,7 @@ type interruption struct {
 
 	mu     sync.Mutex
 	why    error
-	worker *sock.Conn // the connection of the trip under way
+	worker worker.Conn // the connection of the trip under way
 
 	timer *time.Timer // for the deadline; nil if there is none
 }
@@ -45,27 +45,32 @@ func (x *exchange) stop(cause error) {
 	}
 }
 
-// cause returns why the exchange was stopped, or nil.
-func (i *interruption) cause() error {
-	if i.ctx.Err() == nil {
+func (i *interruption) stopped() bool { return i.ctx.Err() != nil }
+
+// cause returns why the exchange is no longer wanted, or nil.
+func (x *exchange) cause() error {
+	if x.server.aborted.Load() {
+		return Aborted
+	}
+	if !x.stopped() {
 		return nil
 	}
-	i.mu.Lock()
-	defer i.mu.Unlock()
-	return i.why
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return x.why
 }
 
 // brokenOff is cause, but nil while the client may still be reading.
-func (i *interruption) brokenOff() error {
-	if cause := i.cause(); cause != nil && !errors.Is(cause, errEnded) {
+func (x *exchange) brokenOff() error {
+	if cause := x.cause(); cause != nil && !errors.Is(cause, errEnded) {
 		return cause
 	}
 	return nil
 }
 
 // wakeOnStop names the worker's connection that stop must wake, or none.
-func (i *interruption) wakeOnStop(worker *sock.Conn) {
+func (i *interruption) wakeOnStop(conn worker.Conn) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	i.worker = worker
+	i.worker = conn
 }

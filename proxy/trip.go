@@ -6,6 +6,7 @@ import (
 
 	"github.com/weir/weir/internal/http1"
 	"github.com/weir/weir/internal/sock"
+	"github.com/weir/weir/internal/worker"
 	"github.com/weir/weir/limiter"
 )
 
@@ -28,7 +29,7 @@ type trip struct {
 // leg is the part of a trip that starts from zero each time.
 type leg struct {
 	slot     lease
-	conn     *sock.Conn
+	conn     worker.Conn
 	upload   *upload   // nil if the request went in one write
 	unwanted time.Time // when the worker was found working for nobody
 	result   limiter.Result
@@ -44,7 +45,7 @@ func (t *trip) run(slot lease) (err error) {
 	if err := t.connect(); err != nil {
 		return err
 	}
-	if t.server.opts.Release == ReleaseBefore {
+	if t.route.Release == ReleaseBefore {
 		slot.Detach()
 	}
 	if err := t.send(); err != nil {
@@ -53,7 +54,7 @@ func (t *trip) run(slot lease) (err error) {
 	if err := t.awaitAnswer(); err != nil {
 		return err
 	}
-	if t.server.opts.Release == ReleaseHeaders {
+	if t.route.Release == ReleaseHeaders {
 		slot.Detach()
 	}
 	return t.relayAnswer()
@@ -154,7 +155,7 @@ func (t *trip) readHead() error {
 // watchIfItMatters skips the cost of watching under Finish, where a departure
 // changes nothing until the answer begins.
 func (t *trip) watchIfItMatters() {
-	if t.server.opts.OnAbort != Finish && !t.upload.running() {
+	if t.onAbort() != Finish && !t.upload.running() {
 		t.client.watch()
 	}
 }
@@ -167,23 +168,24 @@ func (t *trip) carryOn(cause error) bool {
 		t.result.Abandoned = true
 	}
 	if !t.answered() {
-		t.refuse(cause)
-		t.client.flush()
+		if t.refuse(cause); t.answered() {
+			t.client.deliver()
+		}
 	}
-	return t.server.opts.OnAbort != Cancel && !t.server.aborted.Load()
+	return t.onAbort() != Cancel && !t.server.aborted.Load()
 }
 
 // patience returns how long to wait for the answer, and whether Kill is what limits it.
 func (t *trip) patience() (by time.Time, kill bool) {
-	opts := &t.server.opts
+	policy := t.route
 	switch {
 	case t.upload == nil:
-		by = after(t.now, opts.Timeout)
+		by = after(t.now, policy.Timeout)
 	case !t.upload.running():
-		by = after(t.upload.ended, opts.Timeout)
+		by = after(t.upload.ended, policy.Timeout)
 	}
-	if opts.OnAbort == Kill && !t.unwanted.IsZero() {
-		if limit := t.unwanted.Add(opts.StopTimeout); by.IsZero() || limit.Before(by) {
+	if t.onAbort() == Kill && !t.unwanted.IsZero() {
+		if limit := t.unwanted.Add(policy.StopTimeout); by.IsZero() || limit.Before(by) {
 			return limit, true
 		}
 	}
@@ -192,10 +194,11 @@ func (t *trip) patience() (by time.Time, kill bool) {
 
 // dropped judges a connection that ended before its answer.
 func (t *trip) dropped(err error) error {
+	survived := t.slot.Value.Survived() // asked in any case, so that a dying worker gets no more
 	if cause := t.cause(); cause != nil {
 		return cause // the worker may only have noticed the same
 	}
-	if t.repeatable() && t.client.present() && t.slot.Value.Survived() {
+	if survived && t.repeatable() && t.client.present() {
 		t.result.Outcome = limiter.Failed
 		return errDropped
 	}
@@ -205,6 +208,6 @@ func (t *trip) dropped(err error) error {
 // fail puts err down to the worker. The client hears only the code.
 func (t *trip) fail(code Refusal, err error) error {
 	t.result.Outcome = limiter.Failed
-	t.server.warnFailure(code, t.requestID(), err)
+	t.warnFailure(code, err)
 	return code
 }

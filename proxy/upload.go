@@ -35,7 +35,7 @@ type upload struct {
 
 // send writes the request, if it can at once, and else leaves the rest to an upload.
 func (t *trip) send() error {
-	t.out = t.appendBatch(t.appendRequestHead(t.out[:0], t.slot.Value.Host()), 0)
+	t.out = t.appendBatch(t.appendRequestHead(t.out[:0], t.slot.Value), 0)
 	whole := t.body.atHand && t.body.ahead.size <= batchSize
 	var rest []byte
 	var err error
@@ -59,12 +59,12 @@ func (t *trip) send() error {
 // appendBatch appends a batch of the body that was read ahead, and its end if that is in it.
 func (t *trip) appendBatch(dst []byte, offset int) []byte {
 	b := &t.body
-	b.piece = b.ahead.appendBatch(b.piece[:0], offset)
+	b.piece = b.ahead.appendBatch(t.server.budget.grow(b.piece[:0], b.ahead.size), offset)
 	return t.appendPiece(dst, b.atHand && offset+batchSize >= b.ahead.size)
 }
 
 func (t *trip) appendPiece(dst []byte, last bool) []byte {
-	dst = http1.AppendContent(dst, t.request.Length, t.body.piece)
+	dst = http1.AppendContent(t.server.budget.grow(dst, len(t.body.piece)), t.request.Length, t.body.piece)
 	if last {
 		dst = http1.AppendEnd(dst, t.request.Length, t.client.trailer())
 	}
@@ -113,7 +113,7 @@ func (u *upload) stream() bool {
 func (u *upload) write(p []byte) bool {
 	for len(p) > 0 {
 		u.ended = time.Now()
-		by := after(u.ended, u.server.opts.Timeout)
+		by := after(u.ended, u.route.Timeout)
 		if u.answered.Load() {
 			by = u.ended.Add(patienceAfterAnswer)
 		}
@@ -152,9 +152,11 @@ func (u *upload) finish() {
 
 // halt ends the upload wherever it is.
 func (u *upload) halt() {
-	u.halted.Store(true)
-	u.client.wake()
-	u.finish()
+	if u.running() {
+		u.halted.Store(true)
+		u.client.wake()
+		u.finish()
+	}
 }
 
 // after adds a timeout for which zero means none.

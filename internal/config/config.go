@@ -28,6 +28,7 @@ type Config struct {
 	DrainDelay, DrainTimeout time.Duration
 	Pool                     worker.Options
 	Proxy                    proxy.Options
+	Policy                   proxy.Policy
 
 	// Values has the text in effect for each setting that applies.
 	Values []Value
@@ -54,7 +55,8 @@ func Load(env Environment, args []string) (Config, error) {
 		DrainDelay:   time.Duration(s.Process.DrainDelay),
 		DrainTimeout: time.Duration(s.Process.DrainTimeout),
 		Pool:         s.Pool.workerOptions(s.Process, args),
-		Proxy:        s.Pool.proxyOptions(s.Process),
+		Proxy:        s.Process.proxyOptions(),
+		Policy:       s.Pool.policy(),
 		Values:       given.applying(len(s.Pool.Upstream) > 0),
 		Unknown:      unknown,
 		logLevel:     s.Process.LogLevel,
@@ -114,18 +116,24 @@ func (p poolSettings) workerOptions(process processSettings, args []string) work
 	return opts
 }
 
-func (p poolSettings) proxyOptions(process processSettings) proxy.Options {
+func (p poolSettings) policy() proxy.Policy {
+	return proxy.Policy{
+		Deadline:     time.Duration(p.Deadline),
+		Timeout:      time.Duration(p.Timeout),
+		StopTimeout:  time.Duration(p.StopTimeout),
+		OnAbort:      proxy.OnAbort(p.OnAbort),
+		Release:      proxy.Release(p.Release),
+		Retries:      int(p.Retries),
+		RejectStatus: int(p.RejectStatus),
+		Bypass:       p.Bypass,
+		Priority:     proxy.DefaultPriority,
+	}
+}
+
+func (p processSettings) proxyOptions() proxy.Options {
 	return proxy.Options{
-		Deadline:       time.Duration(p.Deadline),
-		Timeout:        time.Duration(p.Timeout),
-		StopTimeout:    time.Duration(p.StopTimeout),
-		ClientTimeout:  time.Duration(process.ClientTimeout),
-		OnAbort:        proxy.OnAbort(p.OnAbort),
-		Release:        proxy.Release(p.Release),
-		Retries:        int(p.Retries),
-		RejectStatus:   int(p.RejectStatus),
-		Bypass:         p.Bypass,
-		Buffer:         int64(process.Buffer),
-		TrustedProxies: process.TrustedProxies,
+		ClientTimeout:  time.Duration(p.ClientTimeout),
+		Buffer:         int64(p.Buffer),
+		TrustedProxies: p.TrustedProxies,
 	}
 }

@@ -54,9 +54,9 @@ func TestDefaults(t *testing.T) {
 			IdleTimeout: 5 * time.Minute, StartTimeout: 5 * time.Minute, StopTimeout: 10 * time.Second, StopSignal: syscall.SIGTERM,
 			DrainTimeout: 5 * time.Minute,
 		},
+		Policy: proxy.Policy{Timeout: 5 * time.Minute, StopTimeout: 10 * time.Second, Retries: 1, RejectStatus: 503, Priority: 3},
 		Proxy: proxy.Options{
-			Timeout: 5 * time.Minute, StopTimeout: 10 * time.Second, ClientTimeout: 30 * time.Second,
-			Retries: 1, RejectStatus: 503, Buffer: 1 << 20, TrustedProxies: prefixes("127.0.0.0/8", "::1/128"),
+			ClientTimeout: 30 * time.Second, Buffer: 1 << 20, TrustedProxies: prefixes("127.0.0.0/8", "::1/128"),
 		},
 	}, mustLoad(t))
 }
@@ -78,10 +78,12 @@ func TestEachSettingReachesItsOption(t *testing.T) {
 			IdleTimeout: 10 * time.Second, StartTimeout: 11 * time.Second, StopTimeout: 12 * time.Second, StopSignal: syscall.SIGQUIT,
 			MaxRequests: 7, MaxMemory: 512 << 20, MaxAge: 13 * time.Second, DrainTimeout: 2 * time.Second,
 		},
-		Proxy: proxy.Options{
-			Deadline: 6 * time.Second, Timeout: 7 * time.Second, StopTimeout: 12 * time.Second, ClientTimeout: 3 * time.Second,
+		Policy: proxy.Policy{
+			Deadline: 6 * time.Second, Timeout: 7 * time.Second, StopTimeout: 12 * time.Second, Priority: 3,
 			OnAbort: proxy.Kill, Release: proxy.ReleaseHeaders, Retries: 5, RejectStatus: 429, Bypass: []string{"/a", "/B"},
-			Buffer: 2000, TrustedProxies: prefixes("10.0.0.0/8", "192.0.2.1/32"),
+		},
+		Proxy: proxy.Options{
+			ClientTimeout: 3 * time.Second, Buffer: 2000, TrustedProxies: prefixes("10.0.0.0/8", "192.0.2.1/32"),
 		},
 	}, mustLoad(t,
 		"WEIR_LISTEN=unix:/run/weir.sock", "WEIR_ADMIN_LISTEN=[::1]:9000", "WEIR_ADMIN_TOKEN=Secret",

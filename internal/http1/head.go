@@ -9,6 +9,7 @@ package http1
 import (
 	"bytes"
 	"iter"
+	"unsafe"
 )
 
 // MaxHead is the largest head, and the largest trailer section, in bytes.
@@ -73,8 +74,8 @@ func (h *Head) Reset(part Part) {
 	*h = Head{part: part, text: h.text[:0], fields: h.fields[:0], started: part > Answer}
 }
 
-// Size returns how many bytes h has been fed.
-func (h *Head) Size() int { return len(h.text) }
+// Size returns about how many bytes of memory h needs for what it has been fed.
+func (h *Head) Size() int { return len(h.text) + len(h.fields)*int(unsafe.Sizeof(Field{})) }
 
 // Method returns a request's method.
 func (h *Head) Method() []byte { return h.slice(h.words[0]) }
@@ -138,3 +139,14 @@ func (h *Head) Elements(name Name) iter.Seq[[]byte] {
 }
 
 func (h *Head) slice(s span) []byte { return h.text[s.from:s.to:s.to] }
+
+// Lookup returns the value of the first field whose name is key, which is given
+// in lower case, or nil.
+func (h *Head) Lookup(key string) []byte {
+	for _, f := range h.fields {
+		if equalFold(h.Key(f), key) {
+			return h.Value(f)
+		}
+	}
+	return nil
+}

@@ -45,7 +45,9 @@ func Listen(cfg config.Config, version string, log *slog.Logger) (s *Service, er
 	cfg.Pool.Reaper = s.reaper
 	s.pool = worker.NewPool(cfg.Pool, log)
 	meter := metrics.NewPool(s.pool)
-	s.proxy = proxy.New(s.pool, meter.Route("default"), cfg.Proxy, log)
+	everything := proxy.Route{Name: "default", Pool: s.pool, Policy: cfg.Policy, Observer: meter.Route("default")}
+	cfg.Proxy.Unrouted = everything.Observer
+	s.proxy = proxy.New([]proxy.Route{everything}, cfg.Proxy, log)
 	s.admin = admin.New([]*metrics.Pool{meter}, admin.Options{Version: version, Token: cfg.AdminToken, DrainDelay: cfg.DrainDelay}, log)
 	log.Info("weir is listening", "listen", s.Addr().String(), "admin", s.AdminAddr().String(), "version", version)
 	return s, nil

@@ -13,16 +13,10 @@ import (
 	"errors"
 	"io"
 	"net"
-	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
 )
-
-// BufferSize is the most that one [Conn.Peek] returns.
-const BufferSize = 32 << 10
-
-var buffers = sync.Pool{New: func() any { return new([BufferSize]byte) }}
 
 // Socket is what [*net.TCPConn] and [*net.UnixConn] have in common.
 type Socket interface {
@@ -45,8 +39,7 @@ type Conn struct {
 // closure for each call would allocate.
 type input struct {
 	deadline
-	buffer   *[BufferSize]byte // nil unless data has bytes
-	data     []byte
+	window
 	err      error
 	callback func(fd uintptr) bool
 
@@ -112,7 +105,7 @@ func (in *input) onReadable(fd uintptr) bool {
 		in.question, in.err = sendSome(fd, in.question)
 		return len(in.question) > 0
 	}
-	buffer, _ := buffers.Get().(*[BufferSize]byte)
+	buffer := newBuffer()
 	n, errno := receive(fd, buffer[:], 0)
 	switch {
 	case errno != 0:
@@ -128,13 +121,7 @@ func (in *input) onReadable(fd uintptr) bool {
 }
 
 // Discard drops the first n bytes of what Peek returned, and ends the use of that slice.
-func (c *Conn) Discard(n int) {
-	in := &c.in
-	if in.data = in.data[n:]; len(in.data) == 0 && in.buffer != nil {
-		buffers.Put(in.buffer)
-		in.buffer, in.data = nil, nil
-	}
-}
+func (c *Conn) Discard(n int) { c.in.discard(n) }
 
 // Buffered returns how many bytes Peek has ready.
 func (c *Conn) Buffered() int { return len(c.in.data) }
@@ -150,13 +137,15 @@ func (c *Conn) Silent() bool {
 func (c *Conn) TryWrite(p []byte) ([]byte, error) { return sendSome(c.fd, p) }
 
 // Write writes p. If it fails, for the same reasons as Peek, it returns the rest.
-func (c *Conn) Write(p []byte, by time.Time) ([]byte, error) {
-	rest, err := c.TryWrite(p)
+func (c *Conn) Write(p []byte, by time.Time) ([]byte, error) { return c.write(p, by, c.TryWrite) }
+
+func (c *Conn) write(p []byte, by time.Time, try func([]byte) ([]byte, error)) ([]byte, error) {
+	rest, err := try(p)
 	if len(rest) == 0 || err != nil {
 		return rest, err
 	}
 	waitErr := c.out.wait(by, c.raw, func(uintptr) bool {
-		rest, err = c.TryWrite(rest)
+		rest, err = try(rest)
 		return len(rest) == 0 || err != nil
 	})
 	return rest, cmp.Or(waitErr, err)

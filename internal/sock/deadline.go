@@ -9,12 +9,20 @@ import (
 	"time"
 )
 
-var (
-	// ErrTimeout means that a call's deadline passed. The connection is unharmed.
-	ErrTimeout = errors.New("timed out")
+// A pause is an error that leaves the connection unharmed. It says so as a
+// [net.Error] does, or TLS would never get over it.
+type pause string
+
+func (p pause) Error() string { return string(p) }
+func (pause) Timeout() bool   { return true }
+func (pause) Temporary() bool { return true }
+
+const (
+	// ErrTimeout means that a call's deadline passed.
+	ErrTimeout pause = "timed out"
 	// ErrWoken means that a call was woken. The wake-up may have been meant for
 	// an earlier call: look at what has changed, and call again if nothing has.
-	ErrWoken = errors.New("woken")
+	ErrWoken pause = "woken"
 )
 
 // WakeReader makes the read that is waiting, or else the next one, return

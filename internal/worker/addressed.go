@@ -27,7 +27,7 @@ func (p *Pool) address(upstream Upstream) {
 func (p *Pool) follow(upstream Upstream) {
 	failing := false
 	for ok := true; ok; ok = sleep(p.ctx, resolveEvery) {
-		found, err := resolve(p.ctx, p.opts.Resolver, upstream.Address)
+		found, err := resolve(p.ctx, p.opts.Resolver, upstream)
 		if err != nil && !failing && p.ctx.Err() == nil {
 			p.log.Warn("looking up the workers failed", "upstream", upstream.String(), "error", err)
 		}
@@ -41,14 +41,15 @@ func (p *Pool) follow(upstream Upstream) {
 
 // resolve returns the addresses of a host:port. A server with both kinds would
 // pass for two workers and get twice its slots, so IPv6 counts only without IPv4.
-func resolve(ctx context.Context, resolver *net.Resolver, address string) ([]Upstream, error) {
-	host, port, _ := net.SplitHostPort(address) // ParseUpstream joined them
+func resolve(ctx context.Context, resolver *net.Resolver, upstream Upstream) ([]Upstream, error) {
+	host, port, _ := net.SplitHostPort(upstream.Address) // ParseUpstream joined them
 	ips, err := resolver.LookupNetIP(ctx, "ip", host)
 	anyV4 := slices.ContainsFunc(ips, func(ip netip.Addr) bool { return ip.Unmap().Is4() })
 	var found []Upstream
 	for _, ip := range ips {
 		if ip = ip.Unmap(); ip.Is4() == anyV4 {
-			found = append(found, Upstream{Network: "tcp", Address: net.JoinHostPort(ip.String(), port)})
+			upstream.Address, upstream.Resolve = net.JoinHostPort(ip.String(), port), false
+			found = append(found, upstream)
 		}
 	}
 	return found, err

@@ -2,11 +2,13 @@ package worker
 
 import (
 	"context"
+	"crypto/tls"
 	"net"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/weir/weir/internal/bridge"
 	"github.com/weir/weir/internal/sock"
 )
 
@@ -24,12 +26,26 @@ const (
 	justUsed = time.Millisecond
 )
 
+// A Conn carries a request to a worker. The methods are described at [sock.Conn].
+type Conn interface {
+	Peek(by time.Time) ([]byte, error)
+	Discard(n int)
+	Buffered() int
+	Ask(p []byte, by time.Time) ([]byte, error)
+	TryWrite(p []byte) ([]byte, error)
+	Write(p []byte, by time.Time) ([]byte, error)
+	Wake()
+	WakeReader()
+	CloseWrite() bool
+	Close()
+}
+
 // conns is a worker's connections. A new one is opened only when none is idle,
 // so they never outnumber the requests that the worker has had at once.
-type conns = *connPool
-
-type connPool struct {
-	network, address string
+type conns struct {
+	at      Upstream
+	tls     *tls.Config // nil unless the worker speaks it
+	streams *streams    // likewise for HTTP/2
 
 	mu     sync.Mutex
 	idle   []idleConn // the longest idle first
@@ -38,43 +54,80 @@ type connPool struct {
 }
 
 type idleConn struct {
-	*sock.Conn
+	sock.Stream
 	since time.Time
 }
 
-func newConns(network, address string) *connPool {
-	return &connPool{network: network, address: address}
+func newConns(at Upstream, opts *Options) *conns {
+	p := &conns{at: at}
+	if at.Secure != "" {
+		name, _, _ := net.SplitHostPort(at.Secure) // ParseUpstream joined them
+		p.tls = &tls.Config{ServerName: name, RootCAs: opts.Roots, ClientSessionCache: tls.NewLRUClientSessionCache(1)}
+	}
+	if at.H2C || opts.H2C {
+		p.streams = newStreams(p.dial)
+	}
+	return p
 }
 
 // Connect returns a connection that was open a moment ago. The caller closes it,
 // or gives it to Keep. Repeatable says that the request could be sent again.
-func (w *Worker) Connect(ctx context.Context, now time.Time, repeatable bool) (*sock.Conn, error) {
-	return w.conns.get(ctx, now, repeatable)
-}
-
-// Keep takes back a connection whose exchange ended cleanly.
-func (w *Worker) Keep(conn *sock.Conn, now time.Time) { w.conns.put(conn, now) }
-
-func (p *connPool) get(ctx context.Context, now time.Time, repeatable bool) (*sock.Conn, error) {
-	limit := maxIdleOnce
-	if repeatable {
-		limit = maxIdle
+func (w *Worker) Connect(ctx context.Context, now time.Time, repeatable bool) (Conn, error) {
+	if w.conns.streams == nil {
+		return w.conns.get(ctx, now, repeatable)
 	}
-	for c := p.pop(); c.Conn != nil; c = p.pop() {
-		if idle := now.Sub(c.since); repeatable && idle < justUsed || idle < limit && c.Silent() {
-			return c.Conn, nil
-		}
-		c.Close()
-	}
-	dialer := net.Dialer{Timeout: dialTimeout}
-	conn, err := dialer.DialContext(ctx, p.network, p.address)
+	reserved, err := w.conns.streams.reserve(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return sock.New(conn)
+	return bridge.Open(reserved), nil
 }
 
-func (p *connPool) pop() (c idleConn) {
+// Keep takes back a connection whose exchange ended cleanly.
+func (w *Worker) Keep(conn Conn, now time.Time) {
+	if stream, lasts := conn.(sock.Stream); lasts {
+		w.conns.put(stream, now)
+	} else {
+		conn.Close()
+	}
+}
+
+func (p *conns) get(ctx context.Context, now time.Time, repeatable bool) (Conn, error) {
+	limit := maxIdleOnce
+	if repeatable || p.tls != nil { // those who serve TLS are patient, and handshakes are dear
+		limit = maxIdle
+	}
+	for c := p.pop(); c.Stream != nil; c = p.pop() {
+		if idle := now.Sub(c.since); repeatable && idle < justUsed || idle < limit && c.Silent() {
+			return c.Stream, nil
+		}
+		c.Close()
+	}
+	dialed, err := p.dial(ctx)
+	if err != nil {
+		return nil, err
+	}
+	plain, err := sock.New(dialed)
+	if err != nil {
+		return nil, err
+	}
+	if p.tls == nil {
+		return plain, nil
+	}
+	secure, err := sock.Handshake(plain, tls.Client, p.tls, time.Now().Add(dialTimeout))
+	if err != nil {
+		plain.Close()
+		return nil, err
+	}
+	return secure, nil
+}
+
+func (p *conns) dial(ctx context.Context) (net.Conn, error) {
+	dialer := net.Dialer{Timeout: dialTimeout}
+	return dialer.DialContext(ctx, p.at.Network, p.at.Address)
+}
+
+func (p *conns) pop() (c idleConn) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if last := len(p.idle) - 1; last >= 0 {
@@ -83,7 +136,7 @@ func (p *connPool) pop() (c idleConn) {
 	return c
 }
 
-func (p *connPool) put(conn *sock.Conn, now time.Time) {
+func (p *conns) put(conn sock.Stream, now time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.closed {
@@ -97,7 +150,7 @@ func (p *connPool) put(conn *sock.Conn, now time.Time) {
 }
 
 // expire closes the connections that have been idle too long.
-func (p *connPool) expire() {
+func (p *conns) expire() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.closeOlder(maxIdle)
@@ -107,7 +160,7 @@ func (p *connPool) expire() {
 	}
 }
 
-func (p *connPool) closeOlder(age time.Duration) {
+func (p *conns) closeOlder(age time.Duration) {
 	p.idle = slices.DeleteFunc(p.idle, func(c idleConn) bool {
 		old := time.Since(c.since) >= age
 		if old {
@@ -118,16 +171,19 @@ func (p *connPool) closeOlder(age time.Duration) {
 }
 
 // closeIdle makes way for another connection, at a worker that serves one at a time.
-func (p *connPool) closeIdle() {
+func (p *conns) closeIdle() {
+	if p.streams != nil {
+		p.streams.closeIdle()
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.closeOlder(0)
 }
 
 // close closes the idle connections, and the others as they come back.
-func (p *connPool) close() {
+func (p *conns) close() {
 	p.mu.Lock()
-	defer p.mu.Unlock()
 	p.closed = true
-	p.closeOlder(0)
+	p.mu.Unlock()
+	p.closeIdle()
 }

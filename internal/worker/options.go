@@ -2,6 +2,7 @@ package worker
 
 import (
 	"cmp"
+	"crypto/x509"
 	"math"
 	"net"
 	"syscall"
@@ -32,6 +33,10 @@ type Options struct {
 	ScaleInterval, MaxDuration time.Duration
 	// Resolver looks up dns+ upstreams. Nil is the system's.
 	Resolver *net.Resolver
+	// Roots verify https:// upstreams. Nil is the system's.
+	Roots *x509.CertPool
+	// H2C has every worker spoken to in HTTP/2 without TLS, as an h2c:// upstream is.
+	H2C bool
 
 	// The rest is for spawned workers.
 

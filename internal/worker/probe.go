@@ -1,9 +1,9 @@
 package worker
 
 import (
-	"bufio"
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -114,8 +114,9 @@ func (w *Worker) knock(ctx context.Context) error { return w.probe(ctx, false) }
 // probe connects to the worker, makes sure that it is no stranger, and if ask is
 // set waits for an answer to a request.
 func (w *Worker) probe(ctx context.Context, ask bool) error {
-	dialer := net.Dialer{Timeout: dialTimeout}
-	conn, err := dialer.DialContext(ctx, w.at.Network, w.at.Address)
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	conn, err := w.conns.dial(ctx)
 	if err != nil {
 		return err
 	}
@@ -123,33 +124,38 @@ func (w *Worker) probe(ctx context.Context, ask bool) error {
 	if w.group != nil && w.at.Network == "tcp" && w.group.Holder(w.port) == process.Stranger {
 		return errPortTaken
 	}
-	if !ask {
-		return nil
+	if w.conns.tls != nil {
+		secure := tls.Client(conn, w.conns.tls)
+		conn, err = secure, secure.HandshakeContext(ctx)
 	}
-	defer context.AfterFunc(ctx, func() { conn.Close() })()
-	return w.ask(conn)
+	if !ask || err != nil {
+		return err
+	}
+	return w.ask(ctx, conn)
 }
 
-func (w *Worker) ask(conn net.Conn) error {
-	path, request := w.pool.opts.ReadyPath, "OPTIONS /"
-	if path != "" {
-		request = "GET " + path
+func (w *Worker) ask(ctx context.Context, conn net.Conn) error {
+	method, path := http.MethodGet, w.pool.opts.ReadyPath
+	if path == "" {
+		method = http.MethodOptions
 	}
-	_ = conn.SetDeadline(time.Now().Add(answerTimeout)) // on a closed connection the read fails too
-	fmt.Fprintf(conn, "%s HTTP/1.1\r\nHost: %s\r\nUser-Agent: weir-probe\r\nConnection: close\r\n\r\n", request, w.Host())
-	reader := bufio.NewReader(conn)
-	answer, err := http.ReadResponse(reader, nil)
-	for err == nil && answer.StatusCode < http.StatusOK {
-		answer, err = http.ReadResponse(reader, nil)
-	}
+	host, _ := w.Host()
+	request, err := http.NewRequestWithContext(ctx, method, "http://"+host+cmp.Or(path, "/"), nil)
 	if err != nil {
-		return fmt.Errorf("it accepts connections but did not answer %s: %w", request, err)
+		return err
+	}
+	request.Close = true
+	request.Header.Set("User-Agent", "weir-probe")
+	asked := method + " " + request.URL.RequestURI()
+	answer, err := transport(w.conns.streams != nil, func(context.Context) (net.Conn, error) { return conn, nil }).RoundTrip(request)
+	if err != nil {
+		return fmt.Errorf("it accepts connections but did not answer %s: %w", asked, err)
 	}
 	defer answer.Body.Close()
-	_ = conn.SetDeadline(time.Now().Add(bodyTimeout))
+	_ = conn.SetDeadline(time.Now().Add(bodyTimeout)) // on a closed connection the read fails too
 	_, _ = io.Copy(io.Discard, answer.Body)
 	if path != "" && answer.StatusCode >= http.StatusMultipleChoices {
-		return fmt.Errorf("%s answered %d", request, answer.StatusCode)
+		return fmt.Errorf("%s answered %d", asked, answer.StatusCode)
 	}
 	return nil
 }

@@ -70,7 +70,7 @@ func (p *Pool) launch(w *Worker) {
 
 // open begins to probe a starting worker that has its address.
 func (p *Pool) open(w *Worker) {
-	w.conns = newConns(w.at.Network, w.at.Address)
+	w.conns = newConns(w.at, &p.opts)
 	p.watch(w, w.awaitStart, func(err error) {
 		if err != nil {
 			p.failedToStart(w, err)

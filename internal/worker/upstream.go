@@ -19,11 +19,15 @@ type Upstream struct {
 	Network, Address string
 	// Resolve makes a worker of each address that the host's name has.
 	Resolve bool
+	// Secure, if set, has TLS spoken, and is the host:port to verify and to ask for.
+	Secure string
+	// H2C has HTTP/2 spoken, without TLS.
+	H2C bool
 }
 
-// ParseUpstream reads host:port, http://host[:port] or unix:PATH. With dns+
-// before either of the first two, each of the host's addresses is a worker. A
-// missing host is 127.0.0.1.
+// ParseUpstream reads host:port, unix:PATH, or a URL of http, https or h2c with no
+// path. With dns+ before it, each of the host's addresses is a worker. A missing
+// host is 127.0.0.1.
 func ParseUpstream(text string) (Upstream, error) {
 	text = strings.TrimSpace(text)
 	rest, resolve := cutFold(text, "dns+")
@@ -33,7 +37,7 @@ func ParseUpstream(text string) (Upstream, error) {
 		u.Network, u.Address = "unix", strings.TrimPrefix(path, "//")
 		err = u.checkSocket()
 	} else {
-		u.Address, err = hostPort(rest)
+		err = u.readURL(rest)
 	}
 	if err != nil {
 		if strings.Contains(text, "@") && u.Network == "tcp" {
@@ -46,13 +50,19 @@ func ParseUpstream(text string) (Upstream, error) {
 
 // String returns text that ParseUpstream reads back.
 func (u Upstream) String() string {
+	prefix := ""
+	if u.Resolve {
+		prefix = "dns+"
+	}
 	switch {
 	case u.Network == "unix":
-		return "unix:" + u.Address
-	case u.Resolve:
-		return "dns+" + u.Address
+		prefix = "unix:"
+	case u.Secure != "":
+		prefix += "https://"
+	case u.H2C:
+		prefix += "h2c://"
 	}
-	return u.Address
+	return prefix + u.Address
 }
 
 func (u Upstream) checkSocket() error {
@@ -67,30 +77,37 @@ func (u Upstream) checkSocket() error {
 	return nil
 }
 
-func hostPort(text string) (string, error) {
+func (u *Upstream) readURL(text string) error {
 	defaultPort := "80"
 	if !strings.Contains(text, "://") {
 		text, defaultPort = "http://"+text, ""
 	}
-	u, err := url.Parse(text)
-	if err != nil || u.Host == "" {
-		return "", errors.New("is not host:port, [IPv6]:port, http://host:port or unix:PATH")
+	parsed, err := url.Parse(text)
+	if err != nil || parsed.Host == "" {
+		return errors.New("is not host:port, [IPv6]:port, http://host:port or unix:PATH")
 	}
-	host, port := cmp.Or(u.Hostname(), "127.0.0.1"), cmp.Or(u.Port(), defaultPort)
+	if parsed.Scheme == "https" {
+		defaultPort = "443"
+	}
+	host, port := cmp.Or(parsed.Hostname(), "127.0.0.1"), cmp.Or(parsed.Port(), defaultPort)
 	number, _ := strconv.ParseUint(port, 10, 64)
 	switch {
-	case u.Scheme != "http":
-		return "", fmt.Errorf("asks for %s, but weir speaks plain http to workers", u.Scheme)
-	case u.User != nil:
-		return "", errors.New("has a user name, which weir would not send")
+	case parsed.Scheme != "http" && parsed.Scheme != "https" && parsed.Scheme != "h2c":
+		return fmt.Errorf("asks for %s, but weir speaks http, https and h2c to workers", parsed.Scheme)
+	case parsed.User != nil:
+		return errors.New("has a user name, which weir would not send")
 	case port == "":
-		return "", errors.New("needs a host and a port, as in 127.0.0.1:3000")
-	case strings.Trim(u.Path, "/") != "" || u.RawQuery != "" || u.Fragment != "":
-		return "", errors.New("has a path, but weir passes each request's own on unchanged")
+		return errors.New("needs a host and a port, as in 127.0.0.1:3000")
+	case strings.Trim(parsed.Path, "/") != "" || parsed.RawQuery != "" || parsed.Fragment != "":
+		return errors.New("has a path, but weir passes each request's own on unchanged")
 	case number < 1 || number > 65535:
-		return "", errors.New("needs a port from 1 to 65535")
+		return errors.New("needs a port from 1 to 65535")
 	}
-	return net.JoinHostPort(strings.ToLower(host), strconv.FormatUint(number, 10)), nil
+	u.Address, u.H2C = net.JoinHostPort(strings.ToLower(host), strconv.FormatUint(number, 10)), parsed.Scheme == "h2c"
+	if parsed.Scheme == "https" {
+		u.Secure = u.Address
+	}
+	return nil
 }
 
 // cutFold is strings.CutPrefix in any letter case.

@@ -21,6 +21,8 @@ func TestUpstreamsAreReadAsPeopleTypeThem(t *testing.T) {
 		"unix:app.sock":           "unix:app.sock",
 		"dns+http://app.svc:3000": "dns+app.svc:3000",
 		"DNS+app_1:3000":          "dns+app_1:3000",
+		"HTTPS://Api.example":     "https://api.example:443",
+		"dns+h2c://app:50051":     "dns+h2c://app:50051",
 	} {
 		upstream, err := ParseUpstream(" " + text + "\r\n")
 		require.NoError(t, err, text)
@@ -40,7 +42,7 @@ func TestABadUpstreamIsExplained(t *testing.T) {
 		"app:http":                         "is not host:port",
 		"app:0":                            "from 1 to 65535",
 		"app:65536":                        "from 1 to 65535",
-		"https://app":                      "plain http",
+		"ftp://app":                        "http, https and h2c",
 		"http://app:3000/api":              "has a path",
 		"app:3000?x=1":                     "has a path",
 		"/run/app.sock":                    "unix:PATH",

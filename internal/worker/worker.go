@@ -3,6 +3,7 @@ package worker
 import (
 	"context"
 	"log/slog"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -21,7 +22,7 @@ type Worker struct {
 	pool        *Pool
 	log         *slog.Logger
 	at          Upstream
-	conns       conns
+	conns       *conns
 	born        time.Time
 	group       *process.Group // nil if addressed
 	index, port int
@@ -44,12 +45,16 @@ type Worker struct {
 	memory                 uint64
 }
 
-// Host returns the Host header for a request that came without one.
-func (w *Worker) Host() string {
-	if w.group == nil && w.at.Network == "tcp" {
-		return w.at.Address
+// Host returns the Host header for a request that came without one, and whether
+// it is to replace that of every request.
+func (w *Worker) Host() (host string, always bool) {
+	switch {
+	case w.at.Secure != "":
+		return strings.TrimSuffix(w.at.Secure, ":443"), true
+	case w.group == nil && w.at.Network == "tcp":
+		return w.at.Address, false
 	}
-	return "localhost"
+	return "localhost", false
 }
 
 // Unreachable reports a failed dial. The worker gets no more requests until it

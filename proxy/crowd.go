@@ -1,0 +1,103 @@
+package proxy
+
+import (
+	"sync"
+	"time"
+)
+
+const (
+	// overflow is how many connections past the limit are open for a moment: those
+	// that are being refused, and those that have been asked to make room.
+	overflow = 64
+	// sample is how many idle connections are compared to find the longest idle.
+	sample = 16
+	// searchPause spares a flood the cost of searching in vain again and again.
+	searchPause = 10 * time.Millisecond
+)
+
+// A crowd counts what holds memory and descriptors on clients' behalf:
+// connections, and HTTP/2 streams.
+type crowd struct {
+	limit int // zero for none
+
+	mu       sync.Mutex
+	size     int
+	conns    map[*conn]struct{}
+	searched time.Time // when no idle connection was found
+}
+
+// A welcome is what a crowd says to a newcomer.
+type welcome uint8
+
+const (
+	welcomed  welcome = iota
+	tolerated         // counted, but only for as long as it takes to refuse it
+	shutOut           // not counted
+)
+
+// enter counts a connection, or for nil a stream. At the limit, an idle connection makes room.
+func (w *crowd) enter(c *conn) welcome {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	verdict := welcomed
+	switch {
+	case w.limit == 0 || w.size < w.limit:
+	case w.size >= w.limit+overflow:
+		return shutOut
+	case !w.evict():
+		verdict = tolerated
+	}
+	w.size++
+	if c != nil {
+		w.conns[c] = struct{}{}
+	}
+	return verdict
+}
+
+func (w *crowd) leave(c *conn) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.size--
+	delete(w.conns, c)
+}
+
+// evict asks a connection that has no request to close, and reports whether there was one.
+func (w *crowd) evict() bool {
+	now := time.Now()
+	if now.Sub(w.searched) < searchPause {
+		return false
+	}
+	var longest *conn
+	earliest, found := now.UnixNano(), 0
+	for c := range w.conns { // in random order
+		if since := c.idleSince.Load(); since != 0 && since < now.UnixNano() && !c.evicted.Load() {
+			if since < earliest {
+				longest, earliest = c, since
+			}
+			if found++; found == sample {
+				break
+			}
+		}
+	}
+	if longest == nil {
+		w.searched = now
+		return false
+	}
+	longest.evicted.Store(true)
+	longest.wake()
+	return true
+}
+
+func (w *crowd) wakeAll() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for c := range w.conns {
+		c.wake()
+	}
+}
+
+func (w *crowd) empty() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.size == 0
+}

@@ -1,0 +1,168 @@
+package proxy
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/weir/weir/internal/http1"
+	"github.com/weir/weir/internal/sock"
+)
+
+const errShortBody http1.Error = "the body's length differs from Content-Length"
+
+// A stream is the client of an exchange over HTTP/2.
+type stream struct {
+	x        exchange
+	text     []byte // the request's head, as HTTP/1.1
+	trailers http1.Head
+	staged   []byte
+	guard    *time.Timer // interrupts a read or write that takes too long
+	streamState
+}
+
+// streamState is the part of a stream that starts from zero for each request.
+type streamState struct {
+	w        http.ResponseWriter
+	r        *http.Request
+	received int64
+	unhook   func() bool // stops the watch
+	tainted  bool        // a callback may yet touch the stream, so it cannot be reused
+	woken    atomic.Bool
+	answerState
+
+	// The handler must return for the stream to end, and may do so before the
+	// exchange does. From then on w is out of bounds.
+	outcome chan bool // whether the answer is whole
+	mu      sync.Mutex
+	over    bool
+	writing bool
+}
+
+// serveStream is the handler of the connection's streams.
+func (c *conn) serveStream(w http.ResponseWriter, r *http.Request) {
+	server := c.server
+	verdict := c.verdict
+	switch server.crowd.enter(nil) {
+	case shutOut:
+		panic(http.ErrAbortHandler)
+	case tolerated:
+		verdict = TooManyConnections
+	case welcomed:
+	}
+	s, ok := server.streams.Get().(*stream)
+	if !ok {
+		s = new(stream)
+		s.x.init(server, s)
+	}
+	outcome := make(chan bool, 1)
+	s.streamState = streamState{w: w, r: r, outcome: outcome}
+	go s.serve(&c.peer, verdict)
+	if !<-outcome {
+		panic(http.ErrAbortHandler) // net/http's way to RST_STREAM
+	}
+}
+
+func (s *stream) serve(from *peer, verdict error) {
+	x, server := &s.x, s.x.server
+	defer server.crowd.leave(nil)
+	x.begin(from)
+	s.pace.window = server.opts.ClientTimeout
+	x.grpc = isGRPC(s.r.Header.Get("Content-Type"))
+	s.text = appendRequest(s.text[:0], s.r)
+	_, _, err := x.feedHead(s.text)
+	if err = cmp.Or(verdict, err); err == nil {
+		err = x.serve()
+	}
+	if x.finish(err) && !s.tainted {
+		x.trim()
+		s.text = server.budget.shrink(s.text)
+		s.w, s.r, s.staged = nil, nil, server.budget.shrink(s.staged)
+		server.streams.Put(s)
+	}
+}
+
+func isGRPC(contentType string) bool {
+	rest, ok := strings.CutPrefix(contentType, "application/grpc")
+	return ok && (rest == "" || rest[0] == '+' || rest[0] == ';')
+}
+
+// appendRequest writes r's head as HTTP/1.1, so that one parser judges every request.
+func appendRequest(dst []byte, r *http.Request) []byte {
+	dst = appendAll(dst, r.Method, " ", r.RequestURI, " HTTP/1.1\r\nHost: ", r.Host, http1.CRLF)
+	dst = http1.AppendAnnouncement(http1.AppendHeader(dst, r.Header), r.Trailer)
+	for _, length := range r.Header["Content-Length"] {
+		dst = appendAll(dst, "Content-Length: ", length, http1.CRLF)
+	}
+	if r.ContentLength < 0 {
+		dst = append(dst, "Transfer-Encoding: chunked\r\n"...)
+	}
+	return append(dst, http1.CRLF...)
+}
+
+// read can be interrupted only for good. That is enough: it is woken only when
+// the rest of the body is not wanted, and its deadline is final, but for that of
+// reading ahead in a body of unknown length, which it declines.
+func (s *stream) read(dst []byte, by time.Time) ([]byte, error) {
+	length := s.x.request.Length
+	if !by.IsZero() {
+		if length == http1.Chunked {
+			return dst, sock.ErrTimeout
+		}
+		body := s.r.Body
+		defer time.AfterFunc(time.Until(by), func() { body.Close() }).Stop()
+	}
+	dst = slices.Grow(dst, blockSize)
+	n, err := s.r.Body.Read(dst[len(dst):cap(dst)])
+	dst, s.received = dst[:len(dst)+n], s.received+int64(n)
+	switch ended := errors.Is(err, io.EOF); {
+	case s.received == length:
+		return dst, io.EOF
+	case err == nil:
+		return dst, nil
+	case ended && length == http1.Chunked:
+		return dst, cmp.Or(s.trailers.ReadTrailer(s.r.Trailer), io.EOF)
+	case ended:
+		return dst, errShortBody
+	case s.woken.Load():
+		return dst, sock.ErrWoken
+	case !by.IsZero() && !time.Now().Before(by):
+		return dst, sock.ErrTimeout
+	}
+	return dst, errGone
+}
+
+func (s *stream) trailer() *http1.Head { return &s.trailers }
+
+func (s *stream) present() bool { return s.r.Context().Err() == nil }
+
+func (s *stream) watch() {
+	if s.unhook == nil {
+		s.unhook = context.AfterFunc(s.r.Context(), func() { s.x.stop(errGone) })
+	}
+}
+
+func (s *stream) unwatch() {
+	if s.unhook != nil && !s.unhook() {
+		s.tainted = true
+	}
+	s.unhook = nil
+}
+
+func (s *stream) wake() {
+	s.woken.Store(true)
+	s.r.Body.Close()
+	if s.x.stopped() {
+		s.interruptWrite()
+	}
+}
+
+// tunnel is never called: HTTP/2 has no Upgrade.
+func (s *stream) tunnel(sock.Stream) {}
