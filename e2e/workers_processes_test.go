@@ -108,7 +108,12 @@ func TestAServerUnderAShellGoesWithIt(t *testing.T) {
 
 func TestAsPID1WeirLeavesNoZombieAndLosesNoExitCode(t *testing.T) {
 	t.Parallel()
-	unshare := []string{weirtest.Require(t, "unshare"), "--map-root-user", "--pid", "--fork", "--kill-child", "--mount-proc"}
+	t.Run("with its own proc", func(t *testing.T) { testAsPID1(t, "--mount-proc") })
+	t.Run("with the outer proc", func(t *testing.T) { testAsPID1(t) })
+}
+
+func testAsPID1(t *testing.T, flags ...string) {
+	unshare := append([]string{weirtest.Require(t, "unshare"), "--map-root-user", "--pid", "--fork", "--kill-child"}, flags...)
 	if output, err := exec.Command(unshare[0], append(unshare[1:], "true")...).CombinedOutput(); err != nil {
 		require.NotEqual(t, "true", os.Getenv("CI"), "%s", output)
 		t.Skipf("this user cannot make a PID namespace: %s", output)

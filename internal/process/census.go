@@ -63,6 +63,9 @@ func (c *Census) Take() Usage {
 }
 
 func (c *Census) members() []member {
+	if !haveProc() {
+		return nil
+	}
 	all, _ := procfs.AllProcs()
 	self, strangers := os.Getpid(), map[int]bool{0: true} // init's parent is 0
 	var members []member

@@ -1,7 +1,9 @@
 package process
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"syscall"
 
@@ -55,13 +57,21 @@ func (g *Group) Exit() string {
 // Dying reports whether the leader has ended or is about to. A process closes
 // its connections before its parent hears of its end, but after this turns true.
 func (g *Group) Dying() bool {
-	const exiting = 0x4 // PF_EXITING in linux/sched.h
-	if leader, err := procfs.NewProc(g.PID); err == nil {
-		if stat, err := leader.Stat(); err == nil && stat.Flags&exiting != 0 {
-			return true
-		}
-	}
-	return closed(g.exited) || syscall.Kill(g.PID, 0) == syscall.ESRCH
+	leader, err := procfs.NewProc(g.PID)
+	return err == nil && haveProc() && exiting(leader) || closed(g.exited) || syscall.Kill(g.PID, 0) == syscall.ESRCH
+}
+
+func exiting(proc procfs.Proc) bool {
+	const flag = 0x4 // PF_EXITING in linux/sched.h
+	stat, err := proc.Stat()
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ESRCH) || stat.Flags&flag != 0
+}
+
+// haveProc reports whether there is a /proc whose ids are ours, and not those of
+// an outer PID namespace.
+func haveProc() bool {
+	self, err := procfs.Self()
+	return err == nil && self.PID == os.Getpid()
 }
 
 // Signal sends sig to every member, and wakes those that are paused, which

@@ -27,21 +27,22 @@ func (g *Group) Holder(port int) Holder {
 	if len(sockets) == 0 {
 		sockets = listeners("/proc/net/tcp6", port) // which serve IPv4 too
 	}
-	if len(sockets) == 0 {
+	if len(sockets) == 0 || !haveProc() {
 		return Nobody
 	}
 	holdsRest := func(proc procfs.Proc) bool {
 		held, err := proc.FileDescriptorTargets()
 		sockets = slices.DeleteFunc(sockets, func(s string) bool { return slices.Contains(held, s) })
-		// Where the list can be read but not its links, they come back empty.
+		// Where the list can be read but not its links, they come back empty. An
+		// exiting process hides them too.
 		hidden := os.IsPermission(err) || len(held) > 0 && slices.Max(held) == ""
-		return len(sockets) == 0 || hidden
+		return len(sockets) == 0 || hidden && !exiting(proc)
 	}
-	if leader, err := procfs.NewProc(g.PID); err == nil && !g.Dying() && holdsRest(leader) {
+	if leader, err := procfs.NewProc(g.PID); err == nil && holdsRest(leader) {
 		return Member
 	}
 	for _, m := range new(Census).members() {
-		if m.group == g.PID && m.stat.State != "Z" && holdsRest(m.Proc) {
+		if m.group == g.PID && holdsRest(m.Proc) {
 			return Member
 		}
 	}
