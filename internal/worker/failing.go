@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"math/rand/v2"
 	"sync/atomic"
 	"time"
 
@@ -13,12 +14,15 @@ import (
 //
 // After a run the worker rests, and all requests go to the others. If a failure
 // follows them there, the requests are to blame and the rest ends at once. If the
-// others only succeed, the worker is tried with the very next request, whoever
-// sends it. A success clears it; a failure earns a longer rest.
+// others only succeed, the worker is tried with a request that no caller can pick.
+// A success clears it; a failure earns a longer rest.
 const (
 	failureRun = 5
 	// Each rest is four times the last, between these bounds.
 	minRest, maxRest = 100 * time.Millisecond, 30 * time.Second
+	// Unless requests are waiting, a rest also lasts for a random number of
+	// successes elsewhere, up to this, so that its end cannot be foreseen.
+	maxProofs = 16
 	// After this many failed trials a worker is said to be set aside.
 	asideAfter = 2
 	// After this many it is given up on: replaced if spawned, and else no longer
@@ -37,6 +41,7 @@ type conduct struct {
 	aside     bool      // it has failed enough trials, and has not succeeded since
 	restEnds  time.Time // zero unless it is resting
 	before    testimony // as the rest began
+	proofs    int64     // the successes elsewhere that the rest lasts for
 	succeeded int64     // successes, as last seen
 	excused   int64     // the part of run that has had its rest
 }
@@ -114,6 +119,7 @@ func (p *Pool) rest(w *Worker) {
 	c.onTrial.Store(false)
 	p.witness.resting.Store(true)
 	c.before, c.restEnds = p.witness.testify(), time.Now().Add(min(minRest<<(2*min(c.trials, 8)), maxRest))
+	c.proofs = 1 + rand.Int64N(maxProofs)
 	p.due(c.restEnds)
 	p.route(w)
 	if c.trials == asideAfter && !c.aside {
@@ -126,7 +132,7 @@ func (p *Pool) rest(w *Worker) {
 }
 
 // review ends w's rest if it should end. It reports whether the time is up, but
-// no request has yet come to learn from.
+// too few requests have come to learn from.
 func (p *Pool) review(w *Worker, sound bool) (waiting bool) {
 	c := &w.conduct
 	over := p.due(c.restEnds)
@@ -139,10 +145,10 @@ func (p *Pool) review(w *Worker, sound bool) (waiting bool) {
 	case !sound:
 	case !over:
 		return false
-	case now.successes != c.before.successes:
-		c.trials++
-	case !p.limiter.Stats().Starved:
+	case now.successes < c.before.successes+c.proofs && !p.limiter.Stats().Starved:
 		return true
+	case now.successes > c.before.successes:
+		c.trials++
 	}
 	c.restEnds, c.excused = time.Time{}, c.run.Load()
 	c.onTrial.Store(true)

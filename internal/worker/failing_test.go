@@ -121,6 +121,26 @@ func TestCallersCannotSetAWorkerAside(t *testing.T) {
 	}
 }
 
+// A caller who has the pool to itself tries to make poison of just the trials.
+// It has to guess which they are, and is right twice running once in 256 times.
+func TestALoneCallerCannotForeseeTheTrials(t *testing.T) {
+	lucky := 0
+	for range 20 {
+		synctest.Test(t, func(t *testing.T) {
+			m := newModel(t, 2, 1)
+			for range failureRun {
+				m.request(true)
+			}
+			for i := range 10 {
+				time.Sleep(2 * time.Second)
+				m.request(i%2 == 1)
+			}
+			lucky += m.said("is set aside")
+		})
+	}
+	assert.Less(t, lucky, 5)
+}
+
 func TestWhenEveryWorkerFailsNoneIsSetAside(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		m := newModel(t, 3, 1)

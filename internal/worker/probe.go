@@ -40,10 +40,11 @@ var (
 // for without end.
 func (w *Worker) awaitStart(ctx context.Context) error {
 	opts := &w.pool.opts
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	if w.group != nil && opts.StartTimeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, opts.StartTimeout)
-		defer cancel()
+		// Under a deadline, a dial could fail for it before ctx shows it.
+		defer time.AfterFunc(opts.StartTimeout, cancel).Stop()
 	}
 	warned, backoff := false, minProbePause
 	var last error
@@ -53,7 +54,7 @@ func (w *Worker) awaitStart(ctx context.Context) error {
 		if err == nil || errors.Is(err, errPortTaken) {
 			return err
 		}
-		if last == nil || time.Since(w.born) < cmp.Or(opts.StartTimeout, time.Hour) { // else the probe was only cut short
+		if last == nil || ctx.Err() == nil { // else the probe was only cut short
 			last = w.explain(err)
 		}
 		if !warned && ctx.Err() == nil && time.Since(w.born) > slowStart {

@@ -151,6 +151,8 @@ func (p *Pool) failedToStart(w *Worker, cause error) {
 	switch {
 	case p.startup == 0 && !p.has(in(Starting)):
 		p.shutDown(fmt.Errorf("%s did not start: %w", p.opts.Command[0], cause))
+	case p.startup == 0:
+		w.log.Error("worker did not start", "error", cause)
 	case p.reload.covers(w):
 		p.endReload(fmt.Errorf("a new worker did not start: %w", cause))
 	default:
