@@ -100,6 +100,7 @@ func (t *trip) nextPiece() ([]byte, error) {
 		start := time.Now()
 		t.client.flush()
 		t.result.Paused += time.Since(start)
+		t.client.passDown(t.conn, &t.answerBody)
 	}
 	return t.conn.Peek(time.Time{})
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/weir/weir/internal/http1"
 	"github.com/weir/weir/internal/sock"
+	"github.com/weir/weir/internal/worker"
 )
 
 // A client is one request's sender, as an exchange sees it in any protocol.
@@ -27,8 +28,13 @@ type client interface {
 	deliver()
 	// cut ends an answer so that the client can tell that it is not whole.
 	cut()
+	// passUp and passDown may move part of a body, short of its last byte, from one
+	// socket to the other without copying it. They are called when all that came
+	// before has been sent. passUp returns as sock.Pass does.
+	passUp(to worker.Conn) (moved int64, stuck []byte)
+	passDown(from worker.Conn, body *http1.Body)
 	// tunnel follows the head of a 101, and passes bytes both ways until they end.
-	tunnel(worker sock.Stream)
+	tunnel(far sock.Stream)
 
 	// present reports whether the client shows no sign of having left.
 	present() bool

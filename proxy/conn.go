@@ -34,43 +34,66 @@ type conn struct {
 	raw     *sock.Conn
 	sock    sock.Stream // raw, or TLS over it
 	peer    peer
-	verdict error // if set, what its first request is refused with
+	verdict error     // if set, what its first request is refused with
+	resume  func()    // has the crew call serve
+	idleBy  time.Time // when to give up waiting for a request; zero once it is to close
 
 	idleSince atomic.Int64 // in Unix nanoseconds; zero while it has a request
 	evicted   atomic.Bool
 	stirred   atomic.Pointer[chan struct{}] // how to wake it once it speaks HTTP/2
 }
 
-// serve answers the connection's requests until it ends.
-func (c *conn) serve(since time.Time) {
-	defer c.server.crowd.leave(c)
-	defer func() { c.sock.Close() }()
-	if c.server.opts.TLS != nil && !(c.awaitRequest(since) && c.secure()) {
-		return
-	}
-	for !since.IsZero() && c.awaitRequest(since) {
-		r, ok := c.server.relays.Get().(*relay)
-		if !ok {
-			r = newRelay(c.server)
+// serve answers the connection's requests until it has to wait for one, or ends.
+func (c *conn) serve() {
+	for !c.idleBy.IsZero() {
+		if notice, leaving := c.notice(); leaving {
+			c.idleBy = earlier(c.idleBy, time.Now().Add(notice))
 		}
-		since = r.serve(c)
+		switch p, err := c.sock.Poll(c.idleBy, c.resume); {
+		case err == nil:
+			c.idleBy = c.take(p)
+		case errors.Is(err, sock.ErrParked):
+			return
+		case !errors.Is(err, sock.ErrWoken):
+			c.idleBy = time.Time{}
+		}
 	}
+	c.sock.Close()
+	c.server.crowd.leave(c)
 }
 
-// secure makes the TLS handshake, and reports whether to go on.
-func (c *conn) secure() bool {
+// take deals with what begins with p, and returns the next idleBy.
+func (c *conn) take(p []byte) time.Time {
 	const handshakeRecord = 22
-	if p, _ := c.raw.Peek(time.Time{}); p[0] != handshakeRecord {
+	switch {
+	case c.server.opts.TLS != nil && c.peer.scheme != "https":
+		if p[0] == handshakeRecord {
+			return c.secure()
+		}
 		c.verdict = errNotTLS
-		return true
+	case string(p) == http1.CRLF: // sent after a body, by some old clients
+		c.sock.Discard(len(p))
+		return c.idleBy
 	}
+	r, ok := c.server.relays.Get().(*relay)
+	if !ok {
+		r = newRelay(c.server)
+	}
+	if ended := r.serve(c); !ended.IsZero() {
+		return ended.Add(idleTimeout)
+	}
+	return time.Time{}
+}
+
+// secure makes the TLS handshake, and returns the next idleBy.
+func (c *conn) secure() time.Time {
 	secure, err := sock.Handshake(c.raw, tls.Server, c.server.opts.TLS, time.Now().Add(headTimeout))
 	if err != nil {
 		c.server.log.Debug("a TLS handshake failed", "peer", c.peer.address, "error", err)
-		return false
+		return time.Time{}
 	}
 	c.sock, c.peer.scheme = secure, "https"
-	return true
+	return c.idleBy
 }
 
 // wake has the connection look again at the server's state and its own.
@@ -99,24 +122,6 @@ func (c *conn) hurry(by time.Time) time.Time {
 		return earlier(by, time.Now().Add(notice))
 	}
 	return by
-}
-
-// awaitRequest reports whether the first byte of another request has come.
-func (c *conn) awaitRequest(idleSince time.Time) bool {
-	for by := idleSince.Add(idleTimeout); ; {
-		if notice, leaving := c.notice(); leaving {
-			by = earlier(by, time.Now().Add(notice))
-		}
-		p, err := c.sock.Peek(by)
-		switch {
-		case err == nil && string(p) == http1.CRLF: // sent after a body, by some old clients
-			c.sock.Discard(len(p))
-		case err == nil:
-			return true
-		case !errors.Is(err, sock.ErrWoken):
-			return false
-		}
-	}
 }
 
 // readHead reads the head of x's request.
@@ -148,7 +153,7 @@ func (c *conn) linger() {
 		end = c.hurry(end)
 		p, err := c.raw.Peek(earlier(end, time.Now().Add(lingerPause)))
 		c.raw.Discard(len(p))
-		open = err == nil || errors.Is(err, sock.ErrWoken)
+		open = err == nil && time.Now().Before(end) || errors.Is(err, sock.ErrWoken)
 	}
 }
 

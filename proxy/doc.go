@@ -8,7 +8,7 @@
 // http2_*.go files have one each.
 //
 // Helper goroutines start only for what a quick request never needs: to send a
-// long body while the answer is read (upload.go), to feed a slow client
-// (outbox.go), and to notice a client's departure. They, timers and aborts all
-// reach the request through one method, stop.
+// long body while the answer is read (upload.go), and to feed a slow client
+// (outbox.go). They, timers, aborts and a client's departure all reach the
+// request through one method, stop.
 package proxy

@@ -41,6 +41,7 @@ type progress struct {
 	bypassed bool
 	invited  bool // the client has had its 100 Continue
 	informed bool // the client has seen an interim answer of a worker's
+	over     bool // nothing is left but to deliver the answer
 	record   Record
 }
 
@@ -168,7 +169,7 @@ func (x *exchange) finish(err error) (reusable bool) {
 	if x.server.opts.AccessLog {
 		x.logAccess()
 	}
-	if whole {
+	if x.over = true; whole {
 		x.client.deliver()
 	} else {
 		x.client.cut()

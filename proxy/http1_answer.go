@@ -76,28 +76,37 @@ func (r *relay) content(p []byte) {
 
 func (r *relay) end(trailer *http1.Head) { r.staged = http1.AppendEnd(r.staged, r.length, trailer) }
 
-func (r *relay) flush() {
-	if rest := r.trySend(); len(rest) > 0 {
-		if r.outbox == nil {
-			r.outbox = newOutbox(r.x.server, r.write)
-		}
-		r.outbox.push(rest)
-	}
-}
+func (r *relay) flush() { r.queue(r.trySend(false)) }
 
 func (r *relay) deliver() {
-	r.flush()
+	r.queue(r.trySend(r.closing && r.x.over))
 	r.outbox.wait()
 }
 
+// queue leaves p to be written in the background.
+func (r *relay) queue(p []byte) {
+	if len(p) > 0 {
+		if r.outbox == nil {
+			r.outbox = newOutbox(r.x.server, r.write)
+		}
+		r.outbox.push(p)
+	}
+}
+
 // trySend writes what is staged if that needs no waiting, and returns what does.
-func (r *relay) trySend() []byte {
+// Last says that the connection is closed next.
+func (r *relay) trySend(last bool) []byte {
 	rest := r.staged
 	r.staged = r.staged[:0]
 	if len(rest) == 0 || !r.outbox.empty() {
 		return rest
 	}
-	rest, err := r.conn.sock.TryWrite(rest)
+	var err error
+	if last {
+		rest, err = r.conn.sock.TryWriteLast(rest)
+	} else {
+		rest, err = r.conn.sock.TryWrite(rest)
+	}
 	if err != nil {
 		r.x.stop(errGone)
 		return nil
@@ -128,7 +137,7 @@ func (r *relay) write(p []byte) bool {
 }
 
 func (r *relay) cut() {
-	r.trySend()
+	r.trySend(false)
 	r.closing = true
 	r.x.stop(errGone)
 	r.outbox.wait()

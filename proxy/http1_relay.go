@@ -14,17 +14,19 @@ import (
 // A relay is the client of an exchange over HTTP/1.1. A connection borrows one
 // for each request.
 type relay struct {
-	x       exchange
-	conn    *conn
-	body    http1.Body
-	drained atomic.Bool // the whole request has been read
-	watcher watcher
+	x        exchange
+	conn     *conn
+	body     http1.Body
+	drained  atomic.Bool // the whole request has been read
+	watched  bool
+	departed func(sock.Presence) // r.stopFor, made once
 	answerWriter
 }
 
 func newRelay(s *Server) *relay {
 	r := new(relay)
 	r.x.init(s, r)
+	r.departed = r.stopFor
 	return r
 }
 
@@ -94,3 +96,27 @@ func (r *relay) read(dst []byte, by time.Time) ([]byte, error) {
 func (r *relay) trailer() *http1.Head { return &r.body.Trailer }
 
 func (r *relay) wake() { r.conn.sock.Wake() }
+
+func (r *relay) present() bool { return r.conn.sock.Presence() == sock.Present }
+
+func (r *relay) watch() {
+	if !r.watched {
+		r.watched = true
+		r.conn.sock.OnDeparture(r.departed)
+	}
+}
+
+func (r *relay) unwatch() {
+	if r.watched {
+		r.watched = false
+		r.conn.sock.OnDeparture(nil)
+	}
+}
+
+func (r *relay) stopFor(p sock.Presence) {
+	if p == sock.Ended {
+		r.x.stop(errEnded)
+	} else {
+		r.x.stop(errGone)
+	}
+}

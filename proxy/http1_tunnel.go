@@ -26,6 +26,7 @@ func (r *relay) tunnel(worker sock.Stream) {
 	upward.Go(func() { t.pass(client, worker, func(p []byte) bool { return t.write(worker, p) }) })
 	t.pass(worker, client, r.write)
 	upward.Wait()
+	client.OnDeparture(nil)
 }
 
 // pass carries one direction, and passes its end on as it came: a close as a
@@ -40,12 +41,16 @@ func (t *tunnel) pass(from, to sock.Stream, write func([]byte) bool) {
 		to.Break()
 		last = true
 	}
-	// The other direction may stay silent for ever, so see that this end is still there.
-	for !last && t.x.brokenOff() == nil {
-		_, err := from.AwaitDeparture(sock.Ended)
-		last = err == nil
+	if last {
+		t.x.stop(errGone)
+		return
 	}
-	t.x.stop(errGone)
+	// The other direction may stay silent for ever, so see that this end is still there.
+	from.OnDeparture(func(p sock.Presence) {
+		if p == sock.Gone {
+			t.x.stop(errGone)
+		}
+	})
 }
 
 // copy returns the error that ended reading, or nil if it was writing that failed.

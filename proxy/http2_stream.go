@@ -14,6 +14,7 @@ import (
 
 	"github.com/weir/weir/internal/http1"
 	"github.com/weir/weir/internal/sock"
+	"github.com/weir/weir/internal/worker"
 )
 
 const errShortBody http1.Error = "the body's length differs from Content-Length"
@@ -164,5 +165,7 @@ func (s *stream) wake() {
 	}
 }
 
-// tunnel is never called: HTTP/2 has no Upgrade.
-func (s *stream) tunnel(sock.Stream) {}
+// A stream has no socket of its own, and HTTP/2 has no Upgrade.
+func (*stream) passUp(worker.Conn) (int64, []byte) { return 0, nil }
+func (*stream) passDown(worker.Conn, *http1.Body)  {}
+func (*stream) tunnel(sock.Stream)                 {}

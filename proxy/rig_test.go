@@ -22,7 +22,9 @@ import (
 	"github.com/weir/weir/limiter"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("github.com/weir/weir/internal/sock.(*poller).run"))
+}
 
 // patience bounds a wait for something that must happen.
 const patience = 20 * time.Second

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"log/slog"
 	"net"
-	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -18,9 +17,9 @@ import (
 const (
 	// acceptPause is the rest after a failed accept, as when descriptors run out.
 	acceptPause = 50 * time.Millisecond
-	// lastAccept is the time to take up the connections that the kernel has
-	// already accepted, which closing the listener would reset.
-	lastAccept = 20 * time.Millisecond
+	// maxBacklog bounds the connections that are taken up at shutdown because the
+	// kernel has already accepted them, and closing the listener would reset them.
+	maxBacklog = 1 << 16
 	// abortGrace is the time that aborted requests have to tell their clients.
 	abortGrace = time.Second
 	emptyCheck = 5 * time.Millisecond
@@ -34,6 +33,7 @@ type Server struct {
 	log     *slog.Logger
 
 	crowd           crowd
+	crew            crew
 	budget          budget
 	relays, streams sync.Pool
 
@@ -45,13 +45,7 @@ type Server struct {
 
 	serving   sync.WaitGroup // calls of Serve
 	mu        sync.Mutex
-	listeners []listener
-}
-
-// listener is what TCP and Unix listeners have in common.
-type listener interface {
-	net.Listener
-	SetDeadline(time.Time) error
+	listeners []*sock.Listener
 }
 
 // New returns a server that gives each request to the first of routes that matches it.
@@ -65,6 +59,7 @@ func New(routes []Route, opts Options, log *slog.Logger) *Server {
 		nowhere:  &route{observer: opts.Unrouted},
 		log:      log,
 		crowd:    crowd{limit: opts.MaxConnections, conns: map[*conn]struct{}{}},
+		crew:     crew{work: make(chan *conn)},
 		failures: rate.Sometimes{First: 10, Interval: time.Second},
 		jams:     rate.Sometimes{Interval: 10 * time.Second},
 	}
@@ -76,36 +71,37 @@ func New(routes []Route, opts Options, log *slog.Logger) *Server {
 
 // Serve accepts clients from a TCP or Unix listener, which it closes. After
 // Shutdown it returns nil.
-func (s *Server) Serve(l net.Listener) error {
-	defer l.Close()
-	timed, ok := l.(listener)
-	if !ok {
-		return errors.New("proxy: not a TCP or Unix listener")
+func (s *Server) Serve(listener net.Listener) error {
+	defer listener.Close()
+	l, err := sock.Listen(listener)
+	if err != nil {
+		return err
 	}
-	if !s.listen(timed) {
+	defer l.Close()
+	if !s.listen(l) {
 		return nil
 	}
 	defer s.serving.Done()
-	for {
-		accepted, err := l.Accept()
-		if err == nil {
-			err = s.adopt(accepted)
-		}
-		switch {
-		case err == nil:
-		case errors.Is(err, os.ErrDeadlineExceeded):
-			return nil
-		case errors.Is(err, net.ErrClosed):
-			return err
-		default:
+	for !s.closed.Load() {
+		if accepted, err := l.Accept(); err == nil {
+			s.adopt(accepted)
+		} else if !errors.Is(err, sock.ErrWoken) {
 			s.jams.Do(func() { s.log.Error("cannot accept a connection", "error", err) })
 			time.Sleep(acceptPause)
 		}
 	}
+	for range maxBacklog {
+		accepted, _ := l.TryAccept()
+		if accepted == nil {
+			break
+		}
+		s.adopt(accepted)
+	}
+	return nil
 }
 
 // listen reports false if it is too late to serve.
-func (s *Server) listen(l listener) bool {
+func (s *Server) listen(l *sock.Listener) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed.Load() {
@@ -116,13 +112,10 @@ func (s *Server) listen(l listener) bool {
 	return true
 }
 
-func (s *Server) adopt(accepted net.Conn) error {
-	socket, err := sock.New(accepted)
-	if err != nil {
-		return err
-	}
+func (s *Server) adopt(socket *sock.Conn) {
 	now := time.Now()
-	c := &conn{server: s, raw: socket, sock: socket, peer: s.opts.peer(socket.Peer())}
+	c := &conn{server: s, raw: socket, sock: socket, peer: s.opts.peer(socket.Peer().Addr()), idleBy: now.Add(idleTimeout)}
+	c.resume = func() { s.crew.run(c) }
 	c.idleSince.Store(now.Add(lastCall).UnixNano())
 	verdict := s.crowd.enter(c)
 	if verdict != welcomed {
@@ -133,9 +126,8 @@ func (s *Server) adopt(accepted net.Conn) error {
 		socket.Break()
 		socket.Close()
 	} else {
-		go c.serve(now)
+		c.resume()
 	}
-	return nil
 }
 
 // Drain has every answer from now on close its connection, so that clients move
@@ -148,6 +140,7 @@ func (s *Server) Shutdown(ctx context.Context) error {
 	s.Drain()
 	s.closeListeners()
 	s.serving.Wait()
+	defer s.crew.dismiss()
 	if s.empties(ctx) {
 		return nil
 	}
@@ -187,6 +180,6 @@ func (s *Server) closeListeners() {
 	defer s.mu.Unlock()
 	s.closed.Store(true)
 	for _, l := range s.listeners {
-		_ = l.SetDeadline(time.Now().Add(lastAccept)) // fails only if Serve has ended
+		l.Wake()
 	}
 }

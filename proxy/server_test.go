@@ -96,7 +96,7 @@ func TestClientsThatLeaveAtAnyMomentLeaveNothingBehind(t *testing.T) {
 
 func leaveSomewhere(r *rig, random *rand.Rand, text string) {
 	client := r.send(text[:min(len(text), random.IntN(2*len(text)))])
-	_ = client.SetReadDeadline(time.Now().Add(time.Duration(random.Int64N(int64(3 * watchDelay)))))
+	_ = client.SetReadDeadline(time.Now().Add(time.Duration(random.Int64N(int64(10 * time.Millisecond)))))
 	_, _ = io.CopyN(io.Discard, client, random.Int64N(200<<10))
 	_ = client.SetLinger(random.IntN(2) - 1)
 	client.Close()

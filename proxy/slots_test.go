@@ -9,7 +9,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/weir/weir/internal/sock"
 	"github.com/weir/weir/limiter"
 )
 
@@ -17,7 +16,7 @@ import (
 // would have noticed any departure.
 func (r *rig) stillWaits() {
 	r.untilQueued(1)
-	assert.Never(r.t, func() bool { return len(r.calls) > 0 }, 20*watchDelay, watchDelay)
+	assert.Never(r.t, func() bool { return len(r.calls) > 0 }, 50*time.Millisecond, 5*time.Millisecond)
 }
 
 func TestWorkerNeverHasBothWhenTheFirstIsGivenUp(t *testing.T) {
@@ -52,14 +51,6 @@ func TestClientThatOnlyHalfClosedGetsItsAnswer(t *testing.T) {
 	r := start(t)
 	client, call := r.occupy()
 	require.NoError(t, client.CloseWrite())
-	require.Eventually(t, func() (ended bool) {
-		r.server.crowd.mu.Lock()
-		defer r.server.crowd.mu.Unlock()
-		for c := range r.server.crowd.conns {
-			ended = c.raw.Presence() == sock.Ended
-		}
-		return ended
-	}, patience, time.Millisecond)
 	call.write(answerOf(2) + "o")
 	client.expect(answerOf(2) + "o")
 	r.until(func(s limiter.Stats) bool { return s.Busy == 0 }) // long enough to be watched

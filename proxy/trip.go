@@ -125,7 +125,9 @@ func (t *trip) readHead() error {
 		if cause := t.cause(); cause != nil && !t.carryOn(cause) {
 			return cause
 		}
-		t.watchIfItMatters()
+		if t.onAbort() != Finish && !t.upload.running() {
+			t.client.watch()
+		}
 		by, kill := t.patience()
 		p, err := t.conn.Peek(by)
 		switch {
@@ -149,14 +151,6 @@ func (t *trip) readHead() error {
 		if done {
 			return nil
 		}
-	}
-}
-
-// watchIfItMatters skips the cost of watching under Finish, where a departure
-// changes nothing until the answer begins.
-func (t *trip) watchIfItMatters() {
-	if t.onAbort() != Finish && !t.upload.running() {
-		t.client.watch()
 	}
 }
 

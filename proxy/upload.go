@@ -10,14 +10,9 @@ import (
 	"github.com/weir/weir/internal/sock"
 )
 
-const (
-	// askPatience is how long it can go unnoticed that a worker had half-closed a
-	// connection before the request was sent. See sock.Conn.Ask.
-	askPatience = 100 * time.Millisecond
-	// patienceAfterAnswer is how long a worker that has answered may leave the rest
-	// of a request unread before weir takes it that it wants no more.
-	patienceAfterAnswer = time.Second
-)
+// patienceAfterAnswer is how long a worker that has answered may leave the rest
+// of a request unread before weir takes it that it wants no more.
+const patienceAfterAnswer = time.Second
 
 // An upload sends what remains of a request while its answer is awaited, since a
 // worker may answer, or echo, before it has read everything.
@@ -37,14 +32,7 @@ type upload struct {
 func (t *trip) send() error {
 	t.out = t.appendBatch(t.appendRequestHead(t.out[:0], t.slot.Value), 0)
 	whole := t.body.atHand && t.body.ahead.size <= batchSize
-	var rest []byte
-	var err error
-	if whole {
-		t.watchIfItMatters()
-		rest, err = t.conn.Ask(t.out, t.now.Add(askPatience))
-	} else {
-		rest, err = t.conn.TryWrite(t.out)
-	}
+	rest, err := t.conn.TryWrite(t.out)
 	if err != nil && len(rest) == len(t.out) {
 		return errUnsent
 	}
@@ -104,6 +92,12 @@ func (u *upload) stream() bool {
 		u.out = u.appendPiece(u.out[:0], last)
 		if ok := u.write(u.out); !ok || last {
 			return ok
+		}
+		if moved, stuck := u.client.passUp(u.conn); moved > 0 {
+			u.body.pace.keptUp(0, int(moved))
+			if !u.write(stuck) {
+				return false
+			}
 		}
 	}
 	return false

@@ -80,9 +80,6 @@ func (c *Conn) Buffered() int {
 	return len(c.unread)
 }
 
-// Ask is TryWrite.
-func (c *Conn) Ask(p []byte, _ time.Time) ([]byte, error) { return c.TryWrite(p) }
-
 // TryWrite takes all of p if it can at once, and else none.
 func (c *Conn) TryWrite(p []byte) ([]byte, error) {
 	if len(c.up) > 0 {

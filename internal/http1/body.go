@@ -43,6 +43,17 @@ func (b *Body) Reset(part Part, length int64) {
 // Done reports whether the body has been read to its end.
 func (b *Body) Done() bool { return b.state == complete }
 
+// Left returns how much content comes before any more framing, or the end of a body that declares one.
+func (b *Body) Left() int64 {
+	if b.state != inData {
+		return 0
+	}
+	return max(b.left, 0)
+}
+
+// Skip notes that n bytes, fewer than Left, have been read by other means.
+func (b *Body) Skip(n int64) { b.left -= n }
+
 // Closed tells b that its connection has ended cleanly, and reports whether the body is whole.
 func (b *Body) Closed() bool {
 	if b.length == UntilClose {

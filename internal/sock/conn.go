@@ -1,159 +1,132 @@
 // Package sock is a stream socket made cheap enough for a relay.
 //
-// It differs from the [net.Conn] that it wraps in four ways. A connection that
-// waits holds no buffer. Deadlines are arguments, and cost nothing until they
-// come near. Another goroutine can wake a blocked call without harming the
-// connection. And a peer's departure can be seen without reading what it sent.
+// Unlike a [net.Conn] it knows whether there is anything to read, so it makes no
+// system call in vain. A connection that waits holds no buffer, and need not hold
+// a goroutine. Deadlines are arguments, and cost nothing until they come near.
+// Another goroutine can wake a blocked call without harming the connection. And
+// a peer's departure can be seen without reading what it sent.
 //
 // One goroutine may read while another writes. Close must come after both.
 package sock
 
 import (
-	"cmp"
 	"errors"
 	"io"
 	"net"
+	"net/netip"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
-// Socket is what [*net.TCPConn] and [*net.UnixConn] have in common.
-type Socket interface {
-	net.Conn
-	syscall.Conn
-	CloseWrite() error
-}
-
-// A Conn is a connected socket.
+// A Conn is a connected TCP or Unix socket.
 type Conn struct {
-	socket Socket
-	raw    syscall.RawConn // for calls that wait
-	fd     uintptr         // for those that do not; valid until Close
-	broken atomic.Bool
-	in     input
-	out    deadline
+	fd      int
+	peer    netip.AddrPort // zero unless it was accepted over TCP
+	unread  window
+	in, out side
+	broken  atomic.Bool
+
+	mu          sync.Mutex
+	key         atomic.Uint64 // with the poller; zero until the first wait
+	presence    atomic.Uint32
+	onDeparture func(Presence)
 }
 
-// input is what a read shares with its callback, which is made once because a
-// closure for each call would allocate.
-type input struct {
-	deadline
-	window
-	err      error
-	callback func(fd uintptr) bool
-
-	asking   bool // the callback is to send question first
-	question []byte
-}
-
-// New takes over a TCP or Unix connection.
+// New takes over the socket of conn, which it closes.
 func New(conn net.Conn) (*Conn, error) {
-	socket, ok := conn.(Socket)
-	if !ok {
-		return nil, errors.Join(errors.New("sock: not a TCP or Unix connection"), conn.Close())
-	}
-	raw, err := socket.SyscallConn()
-	c := &Conn{socket: socket, raw: raw}
-	if err == nil {
-		err = raw.Control(func(fd uintptr) { c.fd = fd })
-	}
+	defer conn.Close()
+	fd, err := duplicate(conn)
 	if err != nil {
-		return nil, errors.Join(err, conn.Close())
+		return nil, err
 	}
-	c.in.callback = c.in.onReadable
-	c.in.side, c.out.side = side{socket, false}, side{socket, true}
-	return c, nil
+	return &Conn{fd: fd}, nil
+}
+
+// duplicate returns a descriptor of socket for the poller, which it starts if need be.
+func duplicate(socket io.Closer) (fd int, err error) {
+	if _, err := thePoller(); err != nil {
+		return 0, err
+	}
+	owner, ok := socket.(syscall.Conn)
+	if !ok {
+		return 0, errors.New("sock: not a TCP or Unix socket")
+	}
+	raw, err := owner.SyscallConn()
+	if err != nil {
+		return 0, err
+	}
+	closed := raw.Control(func(original uintptr) { fd, err = unix.FcntlInt(original, unix.F_DUPFD_CLOEXEC, 0) })
+	return fd, errors.Join(closed, err)
 }
 
 // Peek returns the bytes that have arrived and are not yet discarded, waiting
 // for some if there are none. It fails with [io.EOF] at their end, [ErrTimeout]
 // after by (unless that is zero), [ErrWoken], or the socket's error.
-func (c *Conn) Peek(by time.Time) ([]byte, error) {
-	in := &c.in
-	if len(in.data) > 0 {
-		return in.data, nil
-	}
-	if err := in.wait(by, c.raw, in.callback); err != nil {
-		return nil, err
-	}
-	return in.data, in.err
-}
+func (c *Conn) Peek(by time.Time) ([]byte, error) { return c.Poll(by, nil) }
 
-// Ask is TryWrite to a peer that speaks only in reply. If all of p goes, it waits
-// for the reply, which Peek then has, and so spares the read that would find
-// nothing yet. It is blind to what the peer did before, such as closing, so by
-// should be soon. That passing, or a wake-up, ends it without an error.
-func (c *Conn) Ask(p []byte, by time.Time) ([]byte, error) {
-	in := &c.in
-	in.asking, in.question = true, p
-	_ = in.wait(by, c.raw, in.callback) // if it matters, Peek will meet it again
-	asked, rest := !in.asking, in.question
-	in.asking, in.question = false, nil
-	switch {
-	case !asked:
-		return c.TryWrite(p)
-	case len(rest) > 0:
-		return rest, in.err
+// Poll is Peek, but if resume is not nil it returns [ErrParked] rather than wait.
+// The caller must then leave c alone until resume has been called, which may be
+// at once, from any goroutine, and must not block.
+func (c *Conn) Poll(by time.Time, resume func()) ([]byte, error) {
+	for len(c.unread.data) == 0 {
+		if err := c.await(&c.in, by, resume); err != nil {
+			return nil, err
+		}
+		buffer := newBuffer()
+		n, errno := receive(c.fd, buffer[:], 0)
+		if n > 0 {
+			c.unread = window{buffer, buffer[:n]}
+		} else {
+			buffers.Put(buffer)
+		}
+		// A read that left room has taken all there was, and news of more will come.
+		// But the news of an end may have come already.
+		if errno != syscall.EAGAIN && (n <= 0 || n == len(buffer) || c.presence.Load() != 0) {
+			c.in.notify(ready)
+		}
+		if n == 0 {
+			return nil, io.EOF
+		}
+		if errno != 0 && errno != syscall.EAGAIN {
+			return nil, errno
+		}
 	}
-	return nil, nil
-}
-
-func (in *input) onReadable(fd uintptr) bool {
-	if in.asking {
-		in.asking = false
-		in.question, in.err = sendSome(fd, in.question)
-		return len(in.question) > 0
-	}
-	buffer := newBuffer()
-	n, errno := receive(fd, buffer[:], 0)
-	switch {
-	case errno != 0:
-		in.err = errno
-	case n == 0:
-		in.err = io.EOF
-	default:
-		in.buffer, in.data, in.err = buffer, buffer[:n], nil
-		return true
-	}
-	buffers.Put(buffer)
-	return errno != syscall.EAGAIN
+	return c.unread.data, nil
 }
 
 // Discard drops the first n bytes of what Peek returned, and ends the use of that slice.
-func (c *Conn) Discard(n int) { c.in.discard(n) }
+func (c *Conn) Discard(n int) { c.unread.discard(n) }
 
 // Buffered returns how many bytes Peek has ready.
-func (c *Conn) Buffered() int { return len(c.in.data) }
+func (c *Conn) Buffered() int { return len(c.unread.data) }
 
-// Silent reports whether the connection is open and has nothing to read.
-func (c *Conn) Silent() bool {
+// Silent reports whether the connection is open and has nothing to read. Unless
+// it must be sure, it goes by what the poller has heard, which can lag a moment.
+func (c *Conn) Silent(sure bool) bool {
+	if len(c.unread.data) > 0 {
+		return false
+	}
+	if !sure && c.key.Load() != 0 && c.in.state.Load()&ready == 0 {
+		return true
+	}
 	var one [1]byte
-	_, errno := receive(c.fd, one[:], syscall.MSG_PEEK)
-	return errno == syscall.EAGAIN && len(c.in.data) == 0
+	_, errno := receive(c.fd, one[:], unix.MSG_PEEK)
+	return errno == syscall.EAGAIN
 }
 
 // TryWrite writes as much of p as the socket takes without waiting, and returns the rest.
-func (c *Conn) TryWrite(p []byte) ([]byte, error) { return sendSome(c.fd, p) }
+func (c *Conn) TryWrite(p []byte) ([]byte, error) { return c.sendSome(p, 0) }
 
-// Write writes p. If it fails, for the same reasons as Peek, it returns the rest.
-func (c *Conn) Write(p []byte, by time.Time) ([]byte, error) { return c.write(p, by, c.TryWrite) }
+// TryWriteLast is TryWrite just before Close or CloseWrite, whose packet the end of p may then share.
+func (c *Conn) TryWriteLast(p []byte) ([]byte, error) { return c.sendSome(p, moreToCome) }
 
-func (c *Conn) write(p []byte, by time.Time, try func([]byte) ([]byte, error)) ([]byte, error) {
-	rest, err := try(p)
-	if len(rest) == 0 || err != nil {
-		return rest, err
-	}
-	waitErr := c.out.wait(by, c.raw, func(uintptr) bool {
-		rest, err = try(rest)
-		return len(rest) == 0 || err != nil
-	})
-	return rest, cmp.Or(waitErr, err)
-}
-
-func sendSome(fd uintptr, p []byte) ([]byte, error) {
+func (c *Conn) sendSome(p []byte, flags int) ([]byte, error) {
 	for len(p) > 0 {
-		n, errno := send(fd, p)
+		n, errno := send(c.fd, p, flags)
 		if errno == syscall.EAGAIN {
 			break
 		}
@@ -165,18 +138,41 @@ func sendSome(fd uintptr, p []byte) ([]byte, error) {
 	return p, nil
 }
 
-// Break has Close reset a TCP connection, so that its peer sees an error and
-// not an end. Any goroutine may call it.
-func (c *Conn) Break() {
-	c.broken.Store(true)
-	if tcp, ok := c.socket.(*net.TCPConn); ok {
-		_ = tcp.SetLinger(0) // fails only if the connection is closed already
+// Write writes p. If it fails, for the same reasons as Peek, it returns the rest.
+func (c *Conn) Write(p []byte, by time.Time) ([]byte, error) { return c.write(p, by, c.TryWrite) }
+
+func (c *Conn) write(p []byte, by time.Time, try func([]byte) ([]byte, error)) ([]byte, error) {
+	for {
+		rest, err := try(p)
+		if len(rest) > 0 && err == nil {
+			err = c.await(&c.out, by, nil)
+		}
+		if p = rest; len(p) == 0 || err != nil {
+			return p, err
+		}
 	}
 }
 
+// Break has Close reset a TCP connection, so that its peer sees an error and
+// not an end. Any goroutine may call it.
+func (c *Conn) Break() { c.broken.Store(true) }
+
 // CloseWrite tells the peer that nothing more will come, and reports whether it
 // could. A broken connection must not seem to end well, so there it does nothing.
-func (c *Conn) CloseWrite() bool { return !c.broken.Load() && c.socket.CloseWrite() == nil }
+func (c *Conn) CloseWrite() bool { return !c.broken.Load() && unix.Shutdown(c.fd, unix.SHUT_WR) == nil }
 
-// Close closes the connection.
-func (c *Conn) Close() { _ = c.socket.Close() }
+// Close closes the connection. A second call does nothing.
+func (c *Conn) Close() {
+	if c.fd < 0 {
+		return
+	}
+	if c.broken.Load() {
+		_ = unix.SetsockoptLinger(c.fd, unix.SOL_SOCKET, unix.SO_LINGER, &unix.Linger{Onoff: 1}) // fails only if it is reset already
+	}
+	c.in.disarm()
+	c.out.disarm()
+	c.Discard(c.Buffered())
+	c.unregister()
+	closeSocket(c.fd)
+	c.fd = -1
+}

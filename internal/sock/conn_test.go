@@ -1,6 +1,7 @@
 package sock
 
 import (
+	"errors"
 	"io"
 	"net"
 	"syscall"
@@ -45,12 +46,12 @@ func TestPeekHoldsABufferOnlyWhileItHasBytes(t *testing.T) {
 	p, _ = c.Peek(never)
 	assert.Equal(t, "bc", string(p))
 	c.Discard(2)
-	assert.Nil(t, c.in.buffer)
+	assert.Nil(t, c.unread.buffer)
 
 	peer.Close()
 	_, err = c.Peek(never)
 	assert.Equal(t, io.EOF, err)
-	assert.Nil(t, c.in.buffer)
+	assert.Nil(t, c.unread.buffer)
 }
 
 func TestEarlierDeadlineDoesNotEndALaterCall(t *testing.T) {
@@ -90,19 +91,19 @@ func TestWokenWriteReturnsWhatIsLeft(t *testing.T) {
 
 func TestDepartureIsSeenPastUnreadBytes(t *testing.T) {
 	c, peer := pair(t)
-	assert.True(t, c.Silent())
+	assert.True(t, c.Silent(true))
 	say(t, peer, "unread")
 	assert.Equal(t, Present, c.Presence())
 	require.NoError(t, peer.CloseWrite())
-	p, err := c.AwaitDeparture(Present)
-	require.NoError(t, err)
-	assert.Equal(t, Ended, p)
-	assert.False(t, c.Silent())
+	departures := make(chan Presence, 2)
+	c.OnDeparture(func(p Presence) { departures <- p })
+	assert.Equal(t, Ended, <-departures)
+	assert.False(t, c.Silent(false))
+	assert.False(t, c.Silent(true))
 
 	require.NoError(t, peer.SetLinger(0))
 	peer.Close()
-	p, _ = c.AwaitDeparture(Ended)
-	assert.Equal(t, Gone, p)
+	assert.Equal(t, Gone, <-departures)
 }
 
 func TestBrokenConnectionIsAnErrorToThePeer(t *testing.T) {
@@ -114,26 +115,42 @@ func TestBrokenConnectionIsAnErrorToThePeer(t *testing.T) {
 	assert.ErrorIs(t, err, syscall.ECONNRESET)
 }
 
-func TestAskMissesNoReplyAndNoEarlierClose(t *testing.T) {
+func TestEndThatCameWithTheLastBytesIsNotMissed(t *testing.T) {
 	c, peer := pair(t)
-	go io.CopyN(peer, peer, 1000) //nolint:errcheck // a missing echo fails below
-	for i := range 1000 {
-		if i%100 == 0 {
-			c.WakeReader()
-		}
-		rest, err := c.Ask([]byte{byte(i)}, never)
-		require.NoError(t, err)
-		require.Empty(t, rest)
-		p, err := c.Peek(never)
-		require.NoError(t, err)
-		require.Equal(t, []byte{byte(i)}, p)
-		c.Discard(1)
-	}
-
+	ended := make(chan Presence, 1)
+	c.OnDeparture(func(p Presence) { ended <- p })
+	say(t, peer, "a")
 	require.NoError(t, peer.CloseWrite())
-	_, _ = c.AwaitDeparture(Present)
-	_, err := c.Ask([]byte("a"), time.Now().Add(time.Millisecond))
+	<-ended
+	p, err := c.Peek(never)
 	require.NoError(t, err)
+	c.Discard(len(p))
 	_, err = c.Peek(never)
 	assert.Equal(t, io.EOF, err)
+}
+
+func TestParkedConnectionIsResumedForEachKindOfNews(t *testing.T) {
+	c, peer := pair(t)
+	resumed := make(chan struct{}, 1)
+	poll := func(by time.Time, cause func()) ([]byte, error) {
+		for {
+			p, err := c.Poll(by, func() { resumed <- struct{}{} })
+			if !errors.Is(err, ErrParked) {
+				return p, err
+			}
+			cause()
+			cause = func() {}
+			<-resumed
+		}
+	}
+	for i := range 1000 {
+		p, err := poll(never, func() { say(t, peer, string(rune('a'+i%26))) })
+		require.NoError(t, err)
+		require.Equal(t, []byte{byte('a' + i%26)}, p)
+		c.Discard(1)
+	}
+	_, err := poll(never, c.Wake)
+	assert.Equal(t, ErrWoken, err)
+	_, err = poll(time.Now().Add(time.Millisecond), func() {})
+	assert.Equal(t, ErrTimeout, err)
 }

@@ -1,15 +1,14 @@
 package sock
 
 import (
-	"net"
+	"errors"
 	"net/netip"
-	"time"
 
 	"golang.org/x/sys/unix"
 )
 
 // Presence is how much of the peer is left.
-type Presence uint8
+type Presence uint32
 
 const (
 	// Present peers may still send.
@@ -20,31 +19,18 @@ const (
 	Gone
 )
 
-// Presence looks at the peer, past whatever is still unread. It may be called beside a read.
-func (c *Conn) Presence() Presence { return presence(c.fd) }
-
-// AwaitDeparture waits until the peer is less present than it was. It takes the
-// place of a read, and fails only with [ErrWoken].
-func (c *Conn) AwaitDeparture(was Presence) (Presence, error) {
-	p := was
-	err := c.in.wait(time.Time{}, c.raw, func(fd uintptr) bool {
-		p = presence(fd)
-		return p > was
-	})
-	if err != nil && err != ErrWoken { //nolint:errorlint // wait returns it bare
-		return Gone, nil
-	}
-	return p, err
-}
-
-func presence(fd uintptr) Presence {
-	fds := [1]unix.PollFd{{Fd: int32(fd), Events: pollEnded}}
+// Presence looks at the peer now, past whatever is still unread. It may be called beside a read.
+func (c *Conn) Presence() Presence {
+	fds := [1]unix.PollFd{{Fd: int32(c.fd), Events: pollEnded}}
 	for {
-		if _, err := unix.Poll(fds[:], 0); err != unix.EINTR { //nolint:errorlint // a bare errno
-			break
+		if _, err := unix.Poll(fds[:], 0); !errors.Is(err, unix.EINTR) {
+			return presenceOf(fds[0].Revents)
 		}
 	}
-	switch events := fds[0].Revents; {
+}
+
+func presenceOf(events int16) Presence {
+	switch {
 	case events&pollGone != 0:
 		return Gone
 	case events&pollEnded != 0:
@@ -53,10 +39,36 @@ func presence(fd uintptr) Presence {
 	return Present
 }
 
-// Peer returns the peer's address. That of a Unix socket, being on this host, is loopback.
-func (c *Conn) Peer() netip.Addr {
-	if tcp, ok := c.socket.RemoteAddr().(*net.TCPAddr); ok {
-		return tcp.AddrPort().Addr().Unmap().WithZone("")
+// OnDeparture has f called when the peer becomes less present, and at once if it
+// is so already. F must not block. Once a call with nil has returned, f is not running.
+func (c *Conn) OnDeparture(f func(Presence)) {
+	if f != nil && c.key.Load() == 0 {
+		_ = c.register() // then the departure shows only at the next read or write
 	}
-	return netip.AddrFrom4([4]byte{127, 0, 0, 1})
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.onDeparture = f
+	if p := Presence(c.presence.Load()); p != Present && f != nil {
+		f(p)
+	}
+}
+
+func (c *Conn) departed(p Presence) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if p > Presence(c.presence.Load()) {
+		c.presence.Store(uint32(p))
+		if c.onDeparture != nil {
+			c.onDeparture(p)
+		}
+	}
+}
+
+// Peer returns the address of an accepted connection's peer. That of a Unix
+// socket, being on this host, is loopback.
+func (c *Conn) Peer() netip.AddrPort {
+	if !c.peer.IsValid() {
+		return netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), 0)
+	}
+	return netip.AddrPortFrom(c.peer.Addr().Unmap(), c.peer.Port())
 }

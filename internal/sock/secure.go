@@ -25,7 +25,7 @@ type Secure struct {
 
 // Handshake makes c secure. Side is [tls.Client] or [tls.Server]. A wake-up does not end it.
 func Handshake(c *Conn, side func(net.Conn, *tls.Config) *tls.Conn, config *tls.Config, by time.Time) (*Secure, error) {
-	s := &Secure{Conn: c, wire: wire{Conn: c.socket, raw: c, by: by, shaking: true}}
+	s := &Secure{Conn: c, wire: wire{Conn: NewView(c, ""), raw: c, by: by, shaking: true}}
 	s.tls = side(&s.wire, config)
 	err := s.tls.Handshake()
 	if sendErr := s.wire.sendAll(); err == nil { // the last flight, or an alert
@@ -36,11 +36,25 @@ func Handshake(c *Conn, side func(net.Conn, *tls.Config) *tls.Conn, config *tls.
 }
 
 // Peek is [Conn.Peek] of the decrypted bytes.
-func (s *Secure) Peek(by time.Time) ([]byte, error) {
+func (s *Secure) Peek(by time.Time) ([]byte, error) { return s.peek(by, true) }
+
+// Poll is [Conn.Poll] of the decrypted bytes.
+func (s *Secure) Poll(by time.Time, resume func()) ([]byte, error) {
+	for {
+		if p, err := s.peek(by, false); !errors.Is(err, ErrTimeout) {
+			return p, err
+		}
+		if _, err := s.Conn.Poll(by, resume); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (s *Secure) peek(by time.Time, waits bool) ([]byte, error) {
 	if len(s.plain.data) > 0 {
 		return s.plain.data, nil
 	}
-	s.wire.by, s.wire.waits = by, true
+	s.wire.by, s.wire.waits = by, waits
 	var first [1]byte // so that no buffer is held during the wait
 	if n, err := s.tls.Read(first[:]); n == 0 {
 		return nil, err
@@ -62,10 +76,10 @@ func (s *Secure) Discard(n int) { s.plain.discard(n) }
 func (s *Secure) Buffered() int { return len(s.plain.data) }
 
 // Silent is [Conn.Silent]. A message of TLS's own, such as a ticket, makes it false.
-func (s *Secure) Silent() bool { return s.Buffered() == 0 && s.Conn.Silent() }
+func (s *Secure) Silent(sure bool) bool { return s.Buffered() == 0 && s.Conn.Silent(sure) }
 
-// Ask is only TryWrite here.
-func (s *Secure) Ask(p []byte, _ time.Time) ([]byte, error) { return s.TryWrite(p) }
+// TryWriteLast is only TryWrite here.
+func (s *Secure) TryWriteLast(p []byte) ([]byte, error) { return s.TryWrite(p) }
 
 // TryWrite is [Conn.TryWrite]. The next write must begin with what it returns.
 func (s *Secure) TryWrite(p []byte) ([]byte, error) {

@@ -12,14 +12,15 @@ import (
 // A Stream is a [Conn], or a [Secure] one. The methods are described at Conn.
 type Stream interface {
 	Peek(by time.Time) ([]byte, error)
+	Poll(by time.Time, resume func()) ([]byte, error)
 	Discard(n int)
 	Buffered() int
-	Silent() bool
-	Ask(p []byte, by time.Time) ([]byte, error)
+	Silent(sure bool) bool
 	TryWrite(p []byte) ([]byte, error)
+	TryWriteLast(p []byte) ([]byte, error)
 	Write(p []byte, by time.Time) ([]byte, error)
 	Presence() Presence
-	AwaitDeparture(was Presence) (Presence, error)
+	OnDeparture(f func(Presence))
 	Wake()
 	WakeReader()
 	Break()
@@ -33,11 +34,11 @@ type addresses interface {
 	RemoteAddr() net.Addr
 }
 
-// LocalAddr returns this end's address.
-func (c *Conn) LocalAddr() net.Addr { return c.socket.LocalAddr() }
+// LocalAddr returns an empty address, since nothing in weir asks for it.
+func (c *Conn) LocalAddr() net.Addr { return new(net.TCPAddr) }
 
-// RemoteAddr returns the peer's address.
-func (c *Conn) RemoteAddr() net.Addr { return c.socket.RemoteAddr() }
+// RemoteAddr returns Peer.
+func (c *Conn) RemoteAddr() net.Addr { return net.TCPAddrFromAddrPort(c.Peer()) }
 
 // A View lends a Stream to code that wants a [net.Conn]. Closing it ends the
 // loan, and leaves the Stream open.

@@ -21,8 +21,8 @@ const (
 	// maxIdleOnce is the same for a request that could not be sent again, and
 	// allows for servers that are set to be less patient.
 	maxIdleOnce = 50 * time.Millisecond
-	// justUsed is so short that testing a connection would tell little more than
-	// its last answer did.
+	// justUsed is so short that asking the kernel about a connection would tell
+	// little more than its last answer did.
 	justUsed = time.Millisecond
 )
 
@@ -31,7 +31,6 @@ type Conn interface {
 	Peek(by time.Time) ([]byte, error)
 	Discard(n int)
 	Buffered() int
-	Ask(p []byte, by time.Time) ([]byte, error)
 	TryWrite(p []byte) ([]byte, error)
 	Write(p []byte, by time.Time) ([]byte, error)
 	Wake()
@@ -98,7 +97,7 @@ func (p *conns) get(ctx context.Context, now time.Time, repeatable bool) (Conn, 
 		limit = maxIdle
 	}
 	for c := p.pop(); c.Stream != nil; c = p.pop() {
-		if idle := now.Sub(c.since); repeatable && idle < justUsed || idle < limit && c.Silent() {
+		if idle := now.Sub(c.since); idle < limit && c.Silent(!repeatable || idle > justUsed) {
 			return c.Stream, nil
 		}
 		c.Close()
