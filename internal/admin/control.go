@@ -2,12 +2,16 @@ package admin
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"crypto/subtle"
+	"errors"
 	"fmt"
 	"net/http"
 	"strconv"
 	"strings"
+
+	"github.com/weir/weir/internal/worker"
 )
 
 // guard lets through only the bearer of the token.
@@ -49,11 +53,23 @@ func (s *Server) abort(w http.ResponseWriter, r *http.Request) {
 
 // reload answers when the workers have been replaced. It goes on if the caller leaves.
 func (s *Server) reload(w http.ResponseWriter, r *http.Request) {
-	for _, p := range s.pools {
-		if err := p.Reload(r.Context()); err != nil {
-			http.Error(w, fmt.Sprintf("pool %s: %v", p.Name(), err), http.StatusConflict)
-			return
-		}
+	if err := s.Reload(context.WithoutCancel(r.Context())); err != nil {
+		http.Error(w, err.Error(), http.StatusConflict)
+		return
 	}
 	fmt.Fprintln(w, "reloaded")
+}
+
+// Reload reloads the spawned pools in turn, and stops at the first that fails.
+// If there is none it returns [worker.ErrNotSpawned].
+func (s *Server) Reload(ctx context.Context) error {
+	outcome := worker.ErrNotSpawned
+	for _, p := range s.pools {
+		if err := p.Reload(ctx); err == nil {
+			outcome = nil
+		} else if !errors.Is(err, worker.ErrNotSpawned) {
+			return fmt.Errorf("pool %s: %w", p.Name(), err)
+		}
+	}
+	return outcome
 }

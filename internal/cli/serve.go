@@ -1,10 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 	"text/tabwriter"
 	"time"
@@ -53,7 +56,20 @@ func (p Program) check(args []string) error {
 			fmt.Fprintf(table, "%s\t# %s\n", value, value.Origin)
 		}
 	}
+	writeRoutes(table, cfg.Routes)
 	return table.Flush()
+}
+
+// writeRoutes writes comments, so that the whole output remains a file of settings.
+func writeRoutes(table io.Writer, routes []config.Route) {
+	fmt.Fprintln(table, "\n# A request takes the first of these that it matches:\n# pool\troute\tmatch")
+	for _, route := range routes {
+		var matches []string
+		for _, match := range route.Match {
+			matches = append(matches, match.String())
+		}
+		fmt.Fprintf(table, "# %s\t%s\t%s\n", route.PoolName, route.Name, cmp.Or(strings.Join(matches, ", "), "everything"))
+	}
 }
 
 // load reads the settings. args are empty, or "--" and a command.

@@ -1,34 +1,49 @@
 // Package config turns the environment into each package's options.
 //
-// settings.go declares every setting, and its field's type reads the text. All
-// that is wrong is reported at once, a line for each fault, with the variable's
-// name and an example.
+// settings.go declares every setting, and its field's type reads the text. The
+// process, each pool and each route is a section, with rules against settings
+// that contradict each other. All that is wrong is reported at once, a line for
+// each fault, with the variable's name and an example.
 package config
 
 import (
-	"cmp"
 	"errors"
 	"io"
 	"log/slog"
 	"os"
-	"syscall"
+	"slices"
 	"time"
 
 	"golang.org/x/term"
 
 	"github.com/weir/weir/internal/worker"
-	"github.com/weir/weir/limiter"
 	"github.com/weir/weir/proxy"
 )
+
+// Names that no listed pool or route may have.
+const (
+	// DefaultName is the pool of the plain WEIR_ settings, and each pool's own route.
+	DefaultName = "default"
+	// NoName is the route of requests that matched none.
+	NoName = "none"
+)
+
+// ErrNoApp means that weir was given no upstream, command or pool.
+var ErrNoApp = errors.New("name an app, as in `WEIR_UPSTREAM=127.0.0.1:3000 weir` or " +
+	"`weir -- gunicorn -b 127.0.0.1:{port} app:app`, or try `weir demo`")
 
 // Config is all that weir was told.
 type Config struct {
 	Listen, AdminListen      Address
 	AdminToken               string
+	TLSCert, TLSKey          string // both or neither
 	DrainDelay, DrainTimeout time.Duration
-	Pool                     worker.Options
-	Proxy                    proxy.Options
-	Policy                   proxy.Policy
+	// Proxy has zero for MaxConnections if that is to be worked out.
+	Proxy proxy.Options
+	// Pools has at least one, and the default pool first if there is one.
+	Pools []worker.Options
+	// Routes is in the order that they match.
+	Routes []Route
 
 	// Values has the text in effect for each setting that applies.
 	Values []Value
@@ -41,34 +56,47 @@ type Config struct {
 
 // Load reads the settings. args are the program's arguments after "--".
 func Load(env Environment, args []string) (Config, error) {
-	given := env.values(args)
-	var s allSettings
-	malformed := given.parse(&s)
-	unknown, misspelt := env.strays()
-	if err := errors.Join(misspelt, malformed, given.conflicts(s, args)); err != nil {
+	g := readAll(env, args)
+	unknown, strays := env.strays(g.sections())
+	if err := errors.Join(append(strays, g.problems()...)...); err != nil {
 		return Config{}, err
 	}
-	return Config{
-		Listen:       s.Process.Listen,
-		AdminListen:  s.Admin.AdminListen,
-		AdminToken:   s.Admin.AdminToken,
-		DrainDelay:   time.Duration(s.Process.DrainDelay),
-		DrainTimeout: time.Duration(s.Process.DrainTimeout),
-		Pool:         s.Pool.workerOptions(s.Process, args),
-		Proxy:        s.Process.proxyOptions(),
-		Policy:       s.Pool.policy(),
-		Values:       given.applying(len(s.Pool.Upstream) > 0),
-		Unknown:      unknown,
-		logLevel:     s.Process.LogLevel,
-		logFormat:    s.Process.LogFormat,
-	}, nil
+	process := g.process
+	cfg := Config{
+		Listen:       process.Listen,
+		AdminListen:  g.admin.AdminListen,
+		AdminToken:   g.admin.AdminToken,
+		TLSCert:      process.TLSCert,
+		TLSKey:       process.TLSKey,
+		DrainDelay:   time.Duration(process.DrainDelay),
+		DrainTimeout: time.Duration(process.DrainTimeout),
+		Proxy: proxy.Options{
+			TrustedProxies: process.TrustedProxies,
+			MaxConnections: int(process.MaxConnections),
+			Buffer:         int64(process.Buffer),
+			ClientTimeout:  time.Duration(process.ClientTimeout),
+			AccessLog:      bool(process.AccessLog),
+		},
+		Routes:    inMatchOrder(g.routes, g.pools),
+		Values:    slices.Concat(process.values, g.admin.values),
+		Unknown:   unknown,
+		logLevel:  process.LogLevel,
+		logFormat: process.LogFormat,
+	}
+	for _, p := range g.pools {
+		cfg.Pools = append(cfg.Pools, p.workerOptions(process.processSettings))
+		cfg.Values = append(cfg.Values, p.applying()...)
+	}
+	for _, r := range g.routes {
+		cfg.Values = append(cfg.Values, r.values...)
+	}
+	return cfg, nil
 }
 
 // AdminAddress reads only where the admin port is, for a subcommand that calls it.
 func AdminAddress(env Environment) (Address, error) {
-	var s adminSettings
-	err := env.values(nil).parse(&s)
-	return s.AdminListen, err
+	settings, s := read[adminSettings](env, prefix)
+	return settings.AdminListen, errors.Join(s.problems()...)
 }
 
 // Logger returns a logger of the chosen level and format.
@@ -79,61 +107,4 @@ func (c Config) Logger(out io.Writer) *slog.Logger {
 		return slog.New(slog.NewTextHandler(out, opts))
 	}
 	return slog.New(slog.NewJSONHandler(out, opts))
-}
-
-func (p poolSettings) workerOptions(process processSettings, args []string) worker.Options {
-	opts := worker.Options{
-		Name:        "default",
-		Upstreams:   p.Upstream,
-		Command:     append(p.Command, args...), // one of the two is empty
-		Concurrency: int(p.Concurrency),
-		Limiter: limiter.Options{
-			Limit:        int(p.Limit),
-			Rate:         float64(p.Rate),
-			Burst:        int(p.Burst),
-			MinDuration:  time.Duration(p.MinDuration),
-			MaxQueue:     cmp.Or(int(p.MaxQueue), limiter.NoQueue),
-			QueueTimeout: time.Duration(p.QueueTimeout),
-			Order:        limiter.Order(p.QueueOrder),
-		},
-		Steps:         p.ScaleSteps,
-		ScaleInterval: time.Duration(p.ScaleInterval),
-		MaxDuration:   time.Duration(p.MaxDuration),
-		IdleTimeout:   time.Duration(p.IdleTimeout),
-		StartTimeout:  time.Duration(p.StartTimeout),
-		StopTimeout:   time.Duration(p.StopTimeout),
-		DrainTimeout:  time.Duration(process.DrainTimeout),
-		MaxAge:        time.Duration(p.MaxAge),
-		ReadyPath:     string(p.ReadyPath),
-		StopSignal:    syscall.Signal(p.StopSignal),
-		MaxRequests:   int(p.MaxRequests),
-		MaxMemory:     uint64(p.MaxMemory),
-	}
-	if len(opts.Command) > 0 {
-		opts.MinWorkers = cmp.Or(int(p.Workers), int(p.MinWorkers))
-		opts.MaxWorkers = int(cmp.Or(p.Workers, p.MaxWorkers))
-	}
-	return opts
-}
-
-func (p poolSettings) policy() proxy.Policy {
-	return proxy.Policy{
-		Deadline:     time.Duration(p.Deadline),
-		Timeout:      time.Duration(p.Timeout),
-		StopTimeout:  time.Duration(p.StopTimeout),
-		OnAbort:      proxy.OnAbort(p.OnAbort),
-		Release:      proxy.Release(p.Release),
-		Retries:      int(p.Retries),
-		RejectStatus: int(p.RejectStatus),
-		Bypass:       p.Bypass,
-		Priority:     proxy.DefaultPriority,
-	}
-}
-
-func (p processSettings) proxyOptions() proxy.Options {
-	return proxy.Options{
-		ClientTimeout:  time.Duration(p.ClientTimeout),
-		Buffer:         int64(p.Buffer),
-		TrustedProxies: p.TrustedProxies,
-	}
 }

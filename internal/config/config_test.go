@@ -43,18 +43,22 @@ func prefixes(texts ...string) (all []netip.Prefix) {
 	return all
 }
 
+func onlyRoute(policy proxy.Policy) []config.Route {
+	return []config.Route{{PoolName: "default", Route: proxy.Route{Name: "default", Policy: policy}}}
+}
+
 func TestDefaults(t *testing.T) {
 	assert.Equal(t, config.Config{
 		Listen:       config.Address{Network: "tcp", Address: ":8080"},
 		AdminListen:  config.Address{Network: "tcp", Address: ":9347"},
 		DrainTimeout: 5 * time.Minute,
-		Pool: worker.Options{
+		Pools: []worker.Options{{
 			Name: "default", Command: []string{"./app"}, MinWorkers: 1,
 			Limiter:     limiter.Options{Burst: 1, MaxQueue: 1000, QueueTimeout: 30 * time.Second},
 			IdleTimeout: 5 * time.Minute, StartTimeout: 5 * time.Minute, StopTimeout: 10 * time.Second, StopSignal: syscall.SIGTERM,
 			DrainTimeout: 5 * time.Minute,
-		},
-		Policy: proxy.Policy{Timeout: 5 * time.Minute, StopTimeout: 10 * time.Second, Retries: 1, RejectStatus: 503, Priority: 3},
+		}},
+		Routes: onlyRoute(proxy.Policy{Timeout: 5 * time.Minute, StopTimeout: 10 * time.Second, Retries: 1, RejectStatus: 503, Priority: 3}),
 		Proxy: proxy.Options{
 			ClientTimeout: 30 * time.Second, Buffer: 1 << 20, TrustedProxies: prefixes("127.0.0.0/8", "::1/128"),
 		},
@@ -68,22 +72,23 @@ func TestEachSettingReachesItsOption(t *testing.T) {
 		Listen:      config.Address{Network: "unix", Address: "/run/weir.sock"},
 		AdminListen: config.Address{Network: "tcp", Address: "[::1]:9000"},
 		AdminToken:  "Secret", DrainDelay: 1 * time.Second, DrainTimeout: 2 * time.Second,
-		Pool: worker.Options{
-			Name: "default", Command: []string{"app", "a b", "{port}"}, ReadyPath: "/Up?deep=1", Concurrency: 2,
+		Pools: []worker.Options{{
+			Name: "default", Command: []string{"app", "a b", "{port}"}, ReadyPath: "/Up?deep=1", Concurrency: 2, H2C: true,
 			Limiter: limiter.Options{
 				Limit: 3, MaxQueue: limiter.NoQueue, QueueTimeout: 4 * time.Second, Order: limiter.LIFO,
-				MinDuration: 5 * time.Second, Rate: 0.5, Burst: 4,
+				MinDuration: 5 * time.Second, Rate: 0.5, Burst: 4, TenantLimit: 8,
 			},
 			MinWorkers: 0, MaxWorkers: 6, Steps: steps, ScaleInterval: 8 * time.Second, MaxDuration: 9 * time.Second,
 			IdleTimeout: 10 * time.Second, StartTimeout: 11 * time.Second, StopTimeout: 12 * time.Second, StopSignal: syscall.SIGQUIT,
 			MaxRequests: 7, MaxMemory: 512 << 20, MaxAge: 13 * time.Second, DrainTimeout: 2 * time.Second,
-		},
-		Policy: proxy.Policy{
+		}},
+		Routes: onlyRoute(proxy.Policy{
 			Deadline: 6 * time.Second, Timeout: 7 * time.Second, StopTimeout: 12 * time.Second, Priority: 3,
 			OnAbort: proxy.Kill, Release: proxy.ReleaseHeaders, Retries: 5, RejectStatus: 429, Bypass: []string{"/a", "/B"},
-		},
+			TenantHeader: "X-Customer", PriorityHeader: "Priority",
+		}),
 		Proxy: proxy.Options{
-			ClientTimeout: 3 * time.Second, Buffer: 2000, TrustedProxies: prefixes("10.0.0.0/8", "192.0.2.1/32"),
+			ClientTimeout: 3 * time.Second, Buffer: 2000, MaxConnections: 9, AccessLog: true, TrustedProxies: prefixes("10.0.0.0/8", "192.0.2.1/32"),
 		},
 	}, mustLoad(t,
 		"WEIR_LISTEN=unix:/run/weir.sock", "WEIR_ADMIN_LISTEN=[::1]:9000", "WEIR_ADMIN_TOKEN=Secret",
@@ -94,12 +99,13 @@ func TestEachSettingReachesItsOption(t *testing.T) {
 		"WEIR_RETRIES=5", "WEIR_RELEASE=headers", "WEIR_REJECT_STATUS=429", "WEIR_BYPASS=/a,/B",
 		"WEIR_MIN_WORKERS=0", "WEIR_MAX_WORKERS=6", "WEIR_SCALE_STEPS=tens", "WEIR_SCALE_INTERVAL=8s", "WEIR_MAX_DURATION=9s",
 		"WEIR_IDLE_TIMEOUT=10s", "WEIR_START_TIMEOUT=11s", "WEIR_STOP_TIMEOUT=12s", "WEIR_STOP_SIGNAL=QUIT",
-		"WEIR_MAX_REQUESTS=7", "WEIR_MAX_MEMORY=512Mi", "WEIR_MAX_AGE=13s",
+		"WEIR_MAX_REQUESTS=7", "WEIR_MAX_MEMORY=512Mi", "WEIR_MAX_AGE=13s", "WEIR_KIND=h2c", "WEIR_MAX_CONNECTIONS=9",
+		"WEIR_ACCESS_LOG=true", "WEIR_TENANT_HEADER=X-Customer", "WEIR_TENANT_LIMIT=8", "WEIR_PRIORITY_HEADER=Priority",
 	))
 }
 
 func TestAFixedCountIsBothBounds(t *testing.T) {
-	pool := mustLoad(t, "WEIR_WORKERS=3").Pool
+	pool := mustLoad(t, "WEIR_WORKERS=3").Pools[0]
 	assert.Equal(t, []int{3, 3}, []int{pool.MinWorkers, pool.MaxWorkers})
 }
 
@@ -118,6 +124,8 @@ func TestSpellingsMeanTheSame(t *testing.T) {
 		"BUFFER":          {"512MB", "512M", "512mb", "512000000"},
 		"STOP_SIGNAL":     {"INT", "int", "SIGINT", "SigInt", "2"},
 		"LOG_LEVEL":       {"warn", "WARN", "Warning"},
+		"ACCESS_LOG":      {"true", "TRUE", "yes", "On", "1"},
+		"MATCH":           {"GET /a,/b/", "get  /a , /b/,", "GET /a\r\n/b/"},
 		"BYPASS":          {"/a,/b", "/a, /b,", "/a /b", "/a\r\n/b"},
 		"SCALE_STEPS":     {"25,50,100", "25, 50, 100"},
 		"TRUSTED_PROXIES": {"loopback,10.0.0.1/32", "Loopback, 10.0.0.1", "127.0.0.0/8 ::1 ::ffff:10.0.0.1"},
@@ -153,15 +161,10 @@ func TestDefaultsThatDependOnThePlace(t *testing.T) {
 	assert.Zero(t, mustLoad(t, "KUBERNETES_SERVICE_HOST=10.0.0.1", "WEIR_DRAIN_DELAY=0").DrainDelay)
 }
 
-func TestEveryExampleAndDefaultCanBeTyped(t *testing.T) {
+func TestEveryExampleAndDefaultIsWellFormed(t *testing.T) {
 	for _, s := range config.Settings() {
 		for _, text := range []string{s.Example, s.Default} {
-			_, err := load("WEIR_LIMIT=1", "WEIR_RATE=1", s.Name+"="+text)
-			if text == "none" && (s.Name == "WEIR_UPSTREAM" || s.Name == "WEIR_COMMAND") {
-				assert.ErrorIs(t, err, config.ErrNoApp)
-			} else {
-				assert.NoError(t, err)
-			}
+			assert.NoError(t, config.Malformed(s.Name, text), "%s=%s", s.Name, text)
 		}
 	}
 }

@@ -2,44 +2,54 @@ package config
 
 import (
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 )
 
-// Prefix begins the name of every setting.
-const Prefix = "WEIR_"
+// The prefixes of variables. A pool's or route's own is followed by its name.
+const (
+	prefix      = "WEIR_"
+	poolPrefix  = prefix + "POOL_"
+	routePrefix = prefix + "ROUTE_"
+)
 
 // A Setting is one declaration from settings.go.
 type Setting struct {
-	Name    string // with the prefix
+	Name    string // of its variable
 	Default string
 	Example string
 	Help    string
 	// Spawned settings have no meaning for an upstream.
 	Spawned bool
 
-	secret bool
-	field  string
+	secret     bool
+	key, field string // the name without the prefix, and in Go
 }
 
-// Settings lists every setting.
-func Settings() []Setting { return declared(reflect.TypeFor[allSettings]()) }
+// Settings lists every setting: the default pool's, the process's, and those of
+// a route called NAME.
+func Settings() []Setting {
+	return slices.Concat(
+		declared[poolSettings](prefix),
+		declared[processSettings](prefix),
+		declared[adminSettings](prefix),
+		declared[routeSettings](routePrefix+"NAME_"),
+	)
+}
 
-func declared(group reflect.Type) (settings []Setting) {
-	for field := range group.Fields() {
+func declared[T any](prefix string) (settings []Setting) {
+	for field := range reflect.TypeFor[T]().Fields() {
 		tag := field.Tag.Get
-		if tag("env") == "" {
-			settings = append(settings, declared(field.Type)...)
-			continue
-		}
 		settings = append(settings, Setting{
-			Name:    Prefix + tag("env"),
+			Name:    prefix + tag("env"),
 			Default: tag("default"),
 			Example: tag("example"),
 			Help:    tag("help"),
 			Spawned: tag("is") == "spawned",
 			secret:  tag("is") == "secret",
+			key:     tag("env"),
 			field:   field.Name,
 		})
 	}

@@ -52,15 +52,22 @@ func TestABadSettingGetsOneLineWithItsNameTheCauseAndAnExample(t *testing.T) {
 		{"sh -c", "WEIR_COMMAND=cd /srv && app"},
 		{"sh -c", "WEIR_COMMAND=app 2>log"},
 		{"unclosed quote", "WEIR_COMMAND=app 'x"},
+		{"one header", "WEIR_TENANT_HEADER=X-Customer:"},
+		{"not a name", "WEIR_POOLS=a/b"},
+		{"reserved", "WEIR_POOLS=Default"},
+		{"wildcard", "WEIR_MATCH=/a/*"},
 		{"ftp", "WEIR_UPSTREAM=ftp://host:21"},
 
 		{"one or the other", upstream, "WEIR_COMMAND=app"},
 		{"only when weir spawns", "WEIR_WORKERS=2", upstream},
 		{"only when weir spawns", "WEIR_MAX_MEMORY=1Gi", upstream},
 		{"only when weir spawns", "WEIR_ON_ABORT=kill", upstream},
-		{"a port of its own", "WEIR_LISTEN=3000", upstream},
-		{"a port of its own", "WEIR_LISTEN=localhost:3000", upstream},
-		{"must differ", "WEIR_ADMIN_LISTEN=127.0.0.1:8080"},
+		{"a port of its own", upstream, "WEIR_LISTEN=3000"},
+		{"a port of its own", upstream, "WEIR_LISTEN=localhost:3000"},
+		{"must differ", "WEIR_LISTEN=127.0.0.1:9347"},
+		{"needed with WEIR_TLS_CERT", "WEIR_TLS_KEY=none", "WEIR_TLS_CERT=/a"},
+		{"no such file", "WEIR_TLS_CERT=/nowhere/a", "WEIR_TLS_KEY=/nowhere/b"},
+		{"needs WEIR_TENANT_HEADER", "WEIR_TENANT_LIMIT=2"},
 		{"fixed WEIR_WORKERS", "WEIR_MAX_WORKERS=4", "WEIR_WORKERS=2"},
 		{"above WEIR_MAX_WORKERS", "WEIR_MIN_WORKERS=4", "WEIR_MAX_WORKERS=2"},
 		{"needs WEIR_LIMIT", "WEIR_MIN_DURATION=1s"},
@@ -85,7 +92,7 @@ func TestABadSettingGetsOneLineWithItsNameTheCauseAndAnExample(t *testing.T) {
 }
 
 func TestAllProblemsAreListedAtOnce(t *testing.T) {
-	_, err := config.Load(config.Environment{"WEIR_LIMIT": "x", "WEIR_TIMEOUT": "1", "WEIR_UPSTRAEM": "a:1", "WEIR_BURST": "2"}, nil)
+	_, err := config.Load(config.Environment{"WEIR_LIMIT": "x", "WEIR_TIMEOUT": "1", "WEIR_UPSTRAEM": "a:1", "WEIR_BURST": "0"}, nil)
 	require.ErrorIs(t, err, config.ErrNoApp)
 	assert.Len(t, strings.Split(err.Error(), "\n"), 5)
 }
@@ -112,7 +119,7 @@ func TestABadPortIsTracedToItsVariable(t *testing.T) {
 }
 
 func TestTheSamePortElsewhereIsNoLoop(t *testing.T) {
-	assert.Len(t, mustLoad(t, "WEIR_UPSTREAM=app:8080,192.0.2.1:8080").Pool.Upstreams, 2)
+	assert.Len(t, mustLoad(t, "WEIR_UPSTREAM=app:8080,192.0.2.1:8080").Pools[0].Upstreams, 2)
 }
 
 func TestServiceLinksAreIgnoredAndOtherStraysNamed(t *testing.T) {

@@ -19,6 +19,8 @@ import (
 // The types in this file read one word of a few, in any letter case.
 
 type (
+	boolean    bool
+	kind       string
 	order      limiter.Order
 	onAbort    proxy.OnAbort
 	release    proxy.Release
@@ -26,6 +28,14 @@ type (
 	logFormat  string
 	stopSignal syscall.Signal
 )
+
+func (b *boolean) UnmarshalText(text []byte) error {
+	return choose(b, text, map[string]boolean{"true": true, "yes": true, "on": true, "1": true, "false": false, "no": false, "off": false, "0": false})
+}
+
+func (k *kind) UnmarshalText(text []byte) error {
+	return choose(k, text, map[string]kind{"http": "http", "h2c": "h2c"})
+}
 
 func (o *order) UnmarshalText(text []byte) error {
 	return choose((*limiter.Order)(o), text, map[string]limiter.Order{

@@ -4,20 +4,25 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"regexp"
 	"strings"
 	"unicode"
 
 	"github.com/mattn/go-shellwords"
 
 	"github.com/weir/weir/internal/worker"
+	"github.com/weir/weir/proxy"
 )
 
 type (
-	upstreams []worker.Upstream
-	ranges    []netip.Prefix
-	urlPath   string
-	urlPaths  []string
-	command   []string
+	upstreams  []worker.Upstream
+	ranges     []netip.Prefix
+	urlPath    string
+	urlPaths   []string
+	command    []string
+	names      []string
+	matches    []proxy.Match
+	headerName string
 )
 
 // items splits a list at commas, spaces and line ends.
@@ -75,6 +80,43 @@ func (p *urlPaths) UnmarshalText(text []byte) error {
 			return fmt.Errorf("%q must be an exact path, with no wildcard or query", item)
 		}
 	}
+	return nil
+}
+
+func (n *names) UnmarshalText(text []byte) error {
+	for _, item := range items(text) {
+		switch name := strings.ToLower(item); {
+		case !regexp.MustCompile(`^[a-z0-9]+([_-][a-z0-9]+)*$`).MatchString(name):
+			return fmt.Errorf("%q is not a name of letters and digits, with _ or - between them", item)
+		case name == DefaultName || name == NoName:
+			return fmt.Errorf("the name %q is reserved", item)
+		default:
+			*n = append(*n, name)
+		}
+	}
+	return nil
+}
+
+// UnmarshalText does not split at spaces, since one follows a method.
+func (m *matches) UnmarshalText(text []byte) error {
+	for item := range strings.FieldsFuncSeq(string(text), func(r rune) bool { return r == ',' || r == '\n' }) {
+		if item = strings.TrimSpace(item); item == "" {
+			continue
+		}
+		match, err := proxy.ParseMatch(item)
+		if err != nil {
+			return err
+		}
+		*m = append(*m, match)
+	}
+	return nil
+}
+
+func (h *headerName) UnmarshalText(text []byte) error {
+	if !regexp.MustCompile(`^[\w.-]+$`).Match(text) {
+		return errors.New("not the name of one header")
+	}
+	*h = headerName(text)
 	return nil
 }
 

@@ -16,6 +16,7 @@ import (
 type (
 	natural  int           // 0 or more
 	count    int           // 1 or more
+	urgency  int           // 0 to 7
 	status   int           // an HTTP error status
 	rate     float64       // above 0
 	size     int64         // bytes
@@ -25,6 +26,7 @@ type (
 
 func (n *natural) UnmarshalText(text []byte) error { return parseInt(n, text, 0, math.MaxInt32) }
 func (n *count) UnmarshalText(text []byte) error   { return parseInt(n, text, 1, math.MaxInt32) }
+func (n *urgency) UnmarshalText(text []byte) error { return parseInt(n, text, 0, 7) }
 func (n *status) UnmarshalText(text []byte) error  { return parseInt(n, text, 400, 599) }
 
 func parseInt[T ~int](n *T, text []byte, least, most int) error {

@@ -20,7 +20,10 @@ func (s *Service) trimMemory(ctx context.Context) {
 			return
 		case <-time.After(trimEvery):
 		}
-		arrivals := s.pool.Limiter().Stats().Arrivals
+		var arrivals uint64
+		for _, pool := range s.pools {
+			arrivals += pool.Limiter().Stats().Arrivals
+		}
 		if arrivals == before {
 			debug.FreeOSMemory()
 		}

@@ -1,9 +1,10 @@
-// Package service joins a pool, a proxy and the admin port into a running weir,
+// Package service joins pools, a proxy and the admin port into a running weir,
 // and takes them down in the order that loses no request.
 package service
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"net"
 	"os"
@@ -15,7 +16,6 @@ import (
 	"github.com/weir/weir/internal/process"
 	"github.com/weir/weir/internal/status"
 	"github.com/weir/weir/internal/worker"
-	"github.com/weir/weir/metrics"
 	"github.com/weir/weir/proxy"
 )
 
@@ -25,7 +25,7 @@ type Service struct {
 	log *slog.Logger
 
 	reaper *process.Reaper
-	pool   *worker.Pool
+	pools  []*worker.Pool
 	proxy  *proxy.Server
 	admin  *admin.Server
 
@@ -34,7 +34,15 @@ type Service struct {
 
 // Listen opens both ports, on which nothing is answered until Run.
 func Listen(cfg config.Config, version string, log *slog.Logger) (s *Service, err error) {
+	if cfg.Proxy.MaxConnections == 0 {
+		if cfg.Proxy.MaxConnections, err = maxConnections(); err != nil {
+			return nil, err
+		}
+	}
 	s = &Service{cfg: cfg, log: log, reaper: process.NewReaper()}
+	if err := s.wire(version); err != nil {
+		return nil, err
+	}
 	if s.listener, err = listen(cfg.Listen, "WEIR_LISTEN"); err != nil {
 		return nil, err
 	}
@@ -42,14 +50,8 @@ func Listen(cfg config.Config, version string, log *slog.Logger) (s *Service, er
 		s.listener.Close()
 		return nil, err
 	}
-	cfg.Pool.Reaper = s.reaper
-	s.pool = worker.NewPool(cfg.Pool, log)
-	meter := metrics.NewPool(s.pool)
-	everything := proxy.Route{Name: "default", Pool: s.pool, Policy: cfg.Policy, Observer: meter.Route("default")}
-	cfg.Proxy.Unrouted = everything.Observer
-	s.proxy = proxy.New([]proxy.Route{everything}, cfg.Proxy, log)
-	s.admin = admin.New([]*metrics.Pool{meter}, admin.Options{Version: version, Token: cfg.AdminToken, DrainDelay: cfg.DrainDelay}, log)
-	log.Info("weir is listening", "listen", s.Addr().String(), "admin", s.AdminAddr().String(), "version", version)
+	log.Info("weir is listening", "listen", s.Addr().String(), "admin", s.AdminAddr().String(),
+		"max_connections", cfg.Proxy.MaxConnections, "version", version)
 	return s, nil
 }
 
@@ -79,7 +81,9 @@ func (s *Service) Run(signals <-chan os.Signal) error {
 			abort(err)
 		}
 	}
-	work.Go(func() { check(s.pool.Run(working)) })
+	for _, pool := range s.pools {
+		work.Go(func() { check(blame(pool, pool.Run(working))) })
+	}
 	work.Go(func() { check(s.proxy.Serve(s.listener)) })
 	watch.Go(func() { check(s.admin.Serve(watching, s.adminListener)) })
 	watch.Go(func() { s.reaper.Run(watching) })
@@ -89,11 +93,21 @@ func (s *Service) Run(signals <-chan os.Signal) error {
 	<-serving.Done()
 	s.drain(patient)
 	stopWorkers()
-	defer context.AfterFunc(patient, s.pool.Kill)()
+	for _, pool := range s.pools {
+		context.AfterFunc(patient, pool.Kill)
+	}
 	work.Wait()
 	closeAdmin()
 	watch.Wait()
 	return context.Cause(patient)
+}
+
+// blame names the pool in its error, if the user gave it a name.
+func blame(pool *worker.Pool, err error) error {
+	if err == nil || pool.Name() == config.DefaultName {
+		return err
+	}
+	return fmt.Errorf("pool %s: %w", pool.Name(), err)
 }
 
 // drain returns when no request is left. If ctx ends, it aborts them.

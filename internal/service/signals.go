@@ -52,8 +52,8 @@ func (s *Service) obey(ctx context.Context, signals <-chan os.Signal, drain func
 }
 
 func (s *Service) reload(ctx context.Context) {
-	// The pool logs every other outcome.
-	if err := s.pool.Reload(ctx); errors.Is(err, worker.ErrNotSpawned) {
+	// The pools log every other outcome.
+	if err := s.admin.Reload(ctx); errors.Is(err, worker.ErrNotSpawned) {
 		s.log.Warn("ignoring SIGHUP", "error", err)
 	}
 }
