@@ -5,8 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 )
+
+// Background as Request.Priority is for work that can wait. It goes after all
+// else, oldest first, takes no room under Options.MaxQueue and never times out.
+// The caller must bound the number of such waiters.
+const Background = math.MaxInt
 
 // A Request says how a caller wants to be admitted. The zero value is an
 // ordinary request.
@@ -127,12 +133,12 @@ func (p *Pool[T]) count(t *ticket[T]) {
 
 // enqueue puts t in the queue or refuses it. It may refuse another in its stead.
 func (p *Pool[T]) enqueue(t *ticket[T], now time.Duration) {
-	if p.opts.MaxQueue < 0 || p.closed != nil {
+	if p.opts.MaxQueue < 0 && t.Priority != Background || p.closed != nil {
 		p.refuse(t, cmp.Or(p.closed, ErrQueueFull), now)
 		return
 	}
 	p.queue.push(t)
-	if p.opts.MaxQueue > 0 && p.queue.len > p.opts.MaxQueue {
+	if p.opts.MaxQueue > 0 && p.queue.len-p.queue.background > p.opts.MaxQueue {
 		last := p.queue.last()
 		p.evict(last, ErrQueueFull, now)
 		if last == t {
@@ -148,7 +154,7 @@ func (p *Pool[T]) wait(ctx context.Context, t *ticket[T]) time.Duration {
 		t.OnWait()
 	}
 	var timeout <-chan time.Time
-	if p.opts.QueueTimeout > 0 {
+	if p.opts.QueueTimeout > 0 && t.Priority != Background {
 		timeout = t.alarm(p.opts.QueueTimeout - t.Waited)
 		defer t.timer.Stop()
 	}
@@ -185,6 +191,6 @@ func (p *Pool[T]) refuse(t *ticket[T], err error, now time.Duration) {
 	}
 	t.state, t.err = refused, err
 	p.refusals++
-	p.queue.record(true)
+	p.queue.record(t.Priority != Background)
 	p.emit(Event[T]{Kind: Refused, Waited: now - t.arrived, Err: err}, now)
 }

@@ -10,9 +10,10 @@ import (
 // cost does not grow with their number.
 type queue[T any] struct {
 	direction
-	len     int
-	classes []*class[T] // those with waiters, most urgent first
-	turns   uint64
+	len        int
+	background int         // those among them whose priority is Background
+	classes    []*class[T] // those with waiters, most urgent first
+	turns      uint64
 
 	spareClasses spares[class[T]]
 	spareLanes   spares[lane[T]]
@@ -68,6 +69,9 @@ func (q *queue[T]) push(t *ticket[T]) {
 	heap.Fix(&c.longest, l.index)
 	t.lane = l
 	q.len++
+	if t.Priority == Background {
+		q.background++
+	}
 }
 
 // classOf finds or makes the class for t.
@@ -109,6 +113,9 @@ func (q *queue[T]) remove(t *ticket[T]) {
 	l, c := t.lane, t.lane.class
 	l.waiters.remove(t)
 	q.len--
+	if t.Priority == Background {
+		q.background--
+	}
 	if l.waiters.len > 0 {
 		heap.Fix(&c.longest, l.index)
 		return
@@ -135,7 +142,7 @@ func (q *queue[T]) next(now time.Duration, tenants tenants) *ticket[T] {
 			continue
 		}
 		for l := range c.rota.all {
-			if t := l.end(q.newestFirst()); tenants.open(t.Tenant) {
+			if t := l.end(q.newestFirst() && c.priority != Background); tenants.open(t.Tenant) {
 				if best == nil || q.sooner(t, best) {
 					best = t
 				}
@@ -151,13 +158,18 @@ func (q *queue[T]) sooner(a, b *ticket[T]) bool {
 	if a.Tenant != b.Tenant {
 		return a.lane.turn < b.lane.turn
 	}
-	return a.arrived < b.arrived != q.newestFirst()
+	return a.arrived < b.arrived != (q.newestFirst() && a.Priority != Background)
 }
 
-// last returns the waiter that would be served last. The queue must have one.
+// last returns the waiter that would be served last, but one in the background
+// only if there is no other. The queue must have one.
 func (q *queue[T]) last() *ticket[T] {
-	longest := q.classes[len(q.classes)-1].longest[0]
-	for _, c := range slices.Backward(q.classes) {
+	classes := q.classes
+	for q.len > q.background && classes[len(classes)-1].priority == Background {
+		classes = classes[:len(classes)-1]
+	}
+	longest := classes[len(classes)-1].longest[0]
+	for _, c := range slices.Backward(classes) {
 		if c.priority < longest.class.priority {
 			break
 		}

@@ -15,6 +15,7 @@ func TestServingOrder(t *testing.T) {
 	var plain limiter.Request
 	a, b, c := limiter.Request{Tenant: "a"}, limiter.Request{Tenant: "b"}, limiter.Request{Tenant: "c"}
 	urgent, bulk := limiter.Request{Priority: -1}, limiter.Request{Priority: 1}
+	patient := limiter.Request{Priority: limiter.Background}
 	for name, test := range map[string]struct {
 		opts limiter.Options
 		reqs reqs
@@ -30,6 +31,10 @@ func TestServingOrder(t *testing.T) {
 		"full FIFO drops the newest":    {limiter.Options{MaxQueue: 2}, reqs{plain, plain, plain}, []int{0, 1}},
 		"full LIFO drops the oldest":    {limiter.Options{MaxQueue: 2, Order: limiter.LIFO}, reqs{plain, plain, plain}, []int{2, 1}},
 		"full drops the least urgent":   {limiter.Options{MaxQueue: 2}, reqs{bulk, plain, urgent}, []int{2, 1}},
+		"background is last, and FIFO":  {limiter.Options{Order: limiter.LIFO}, reqs{patient, patient, bulk}, []int{2, 0, 1}},
+		"background takes no room":      {limiter.Options{MaxQueue: 1}, reqs{patient, plain, patient, plain}, []int{1, 0, 2}},
+		"background needs no queue":     {limiter.Options{MaxQueue: limiter.NoQueue}, reqs{patient, plain}, []int{0}},
+		"background never times out":    {limiter.Options{QueueTimeout: time.Microsecond}, reqs{patient, plain}, []int{0}},
 		"full drops the greedy tenant":  {limiter.Options{MaxQueue: 3}, reqs{a, a, a, b}, []int{0, 3, 1}},
 	} {
 		t.Run(name, func(t *testing.T) {
