@@ -32,7 +32,7 @@ func (x *exchange) readAhead() error {
 		return nil
 	}
 	if expects && !s.budget.spent() {
-		x.invite(x.ownHead([]byte("HTTP/1.1 100 Continue\r\n\r\n")))
+		x.invite(mustParse(&x.trip.answer, []byte("HTTP/1.1 100 Continue\r\n\r\n")))
 	}
 	var by time.Time
 	if length == http1.Chunked {

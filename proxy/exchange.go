@@ -22,7 +22,7 @@ type exchange struct {
 	request http1.Head
 	body    requestBody
 	trip    trip
-	refusal refusalText
+	refusal *refusalText // nil until needed
 	interruption
 	progress
 }

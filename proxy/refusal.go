@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"net/http"
+	"slices"
 
 	"github.com/weir/weir/internal/http1"
 	"github.com/weir/weir/limiter"
@@ -91,12 +92,7 @@ func problemOf(err error, rejectStatus int) problem {
 	default: // what else ends a request is an abort's cause
 		code = Aborted
 	}
-	var p problem
-	for _, p = range &problems {
-		if p.code == code {
-			break
-		}
-	}
+	p := problems[slices.IndexFunc(problems[:], func(p problem) bool { return p.code == code })]
 	p.status = cmp.Or(p.status, rejectStatus, http.StatusServiceUnavailable)
 	p.detail = cmp.Or(string(malformed), p.detail)
 	return p

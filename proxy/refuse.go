@@ -3,6 +3,7 @@ package proxy
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"net/http"
 	"strconv"
@@ -11,10 +12,25 @@ import (
 	"github.com/weir/weir/internal/http1"
 )
 
-// refusalText is where a refusal is put together.
+// maxRetryAfter spreads over some seconds the return of clients that were refused together.
+const maxRetryAfter = 3
+
+// refusalText is where an exchange puts its refusals together. Under overload it
+// makes the same one again and again, so it keeps the heads.
 type refusalText struct {
-	head       http1.Head
-	text, body []byte
+	heads [maxRetryAfter]struct {
+		http1.Head
+		says notice
+	}
+	body []byte
+}
+
+// A notice is all that the head of a refusal depends on.
+type notice struct {
+	problem
+	inGRPC             bool
+	length, retryAfter int
+	date               int64
 }
 
 // refuse stages the answer that tells of err, unless the client has left.
@@ -22,23 +38,27 @@ func (x *exchange) refuse(err error) {
 	if errors.Is(err, errEnded) || errors.Is(err, errGone) {
 		return
 	}
-	p, r := problemOf(err, x.route.RejectStatus), &x.refusal
-	r.body = r.body[:0]
-	if x.grpc {
-		r.text = p.appendGRPC(r.text[:0])
-	} else {
+	if x.refusal == nil {
+		x.refusal = new(refusalText)
+	}
+	p, r := problemOf(err, x.route.RejectStatus), x.refusal
+	if r.body = r.body[:0]; !x.grpc {
 		r.body = p.appendBody(r.body, x.requestID())
-		r.text = p.appendHead(r.text[:0], len(r.body))
+	}
+	n := notice{p, x.grpc, len(r.body), 1 + rand.IntN(maxRetryAfter), x.now.Unix()}
+	head := &r.heads[n.retryAfter-1]
+	if head.says != n {
+		head.says = n
+		mustParse(&head.Head, n.appendHead(make([]byte, 0, 512)))
 	}
 	x.record.Status, x.record.Refusal = p.status, p.code
-	x.client.head(x.ownHead(r.text))
+	x.client.head(&head.Head)
 	x.client.content(r.body)
 	x.client.end(nil)
 }
 
-// ownHead parses the head of an answer that weir has written itself.
-func (x *exchange) ownHead(text []byte) *http1.Head {
-	head := &x.refusal.head
+// mustParse reads the head of an answer that weir has written itself.
+func mustParse(head *http1.Head, text []byte) *http1.Head {
 	head.Reset(http1.Answer)
 	if _, _, err := head.Feed(text); err != nil {
 		panic(err)
@@ -46,31 +66,26 @@ func (x *exchange) ownHead(text []byte) *http1.Head {
 	return head
 }
 
-// maxRetryAfter spreads over some seconds the return of clients that were refused together.
-const maxRetryAfter = 3
-
-// appendHead appends the head of the answer that tells of p, for a body of that length.
-func (p problem) appendHead(dst []byte, length int) []byte {
-	dst = strconv.AppendInt(append(dst, "HTTP/1.1 "...), int64(p.status), 10)
-	dst = appendAll(dst, " ", http.StatusText(p.status), "\r\nContent-Type: application/problem+json\r\nContent-Length: ")
-	dst = strconv.AppendInt(dst, int64(length), 10)
-	dst = time.Now().UTC().AppendFormat(append(dst, "\r\nDate: "...), http.TimeFormat)
-	dst = p.appendProxyStatus(append(dst, "\r\nCache-Control: no-store"...))
-	if p.status == http.StatusServiceUnavailable || p.status == http.StatusTooManyRequests {
-		dst = strconv.AppendInt(append(dst, "\r\nRetry-After: "...), 1+rand.Int64N(maxRetryAfter), 10)
+func (n notice) appendHead(dst []byte) []byte {
+	if n.inGRPC {
+		return n.appendGRPC(dst)
 	}
-	return append(dst, "\r\n\r\n"...)
+	dst = fmt.Appendf(dst, "HTTP/1.1 %d %s\r\nContent-Type: application/problem+json\r\nContent-Length: %d\r\nDate: %s\r\nCache-Control: no-store",
+		n.status, http.StatusText(n.status), n.length, time.Unix(n.date, 0).UTC().Format(http.TimeFormat))
+	if n.status == http.StatusServiceUnavailable || n.status == http.StatusTooManyRequests {
+		dst = fmt.Appendf(dst, "\r\nRetry-After: %d", n.retryAfter)
+	}
+	return n.appendEnd(dst)
 }
 
 // appendGRPC appends p as the whole of a gRPC answer: a head that is also its trailer.
 func (p problem) appendGRPC(dst []byte) []byte {
-	dst = append(dst, "HTTP/1.1 200 OK\r\nContent-Type: application/grpc\r\nContent-Length: 0\r\nGrpc-Status: "...)
-	dst = appendAll(strconv.AppendInt(dst, int64(p.grpc), 10), "\r\nGrpc-Message: ", string(p.code), ": ", p.detail)
-	return append(p.appendProxyStatus(dst), "\r\n\r\n"...)
+	return p.appendEnd(fmt.Appendf(dst, "HTTP/1.1 200 OK\r\nContent-Type: application/grpc\r\nContent-Length: 0\r\nGrpc-Status: %d\r\nGrpc-Message: %s: %s",
+		p.grpc, p.code, p.detail))
 }
 
-func (p problem) appendProxyStatus(dst []byte) []byte {
-	return appendAll(dst, "\r\nProxy-Status: weir; error=", p.proxyError, `; details="`, string(p.code), `"`)
+func (p problem) appendEnd(dst []byte) []byte {
+	return fmt.Appendf(dst, "\r\nProxy-Status: weir; error=%s; details=%q\r\n\r\n", p.proxyError, string(p.code))
 }
 
 // appendBody appends p as RFC 9457 has it.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/weir/weir/internal/worker"
@@ -19,6 +20,7 @@ var (
 type interruption struct {
 	ctx    context.Context // ends at the first stop
 	cancel context.CancelCauseFunc
+	stops  atomic.Bool // the same, and cheaper to ask
 
 	mu     sync.Mutex
 	why    error
@@ -38,6 +40,7 @@ func (x *exchange) stop(cause error) {
 	if x.why == nil || errors.Is(x.why, errEnded) {
 		x.why = cause
 	}
+	x.stops.Store(true)
 	x.cancel(cause)
 	x.client.wake()
 	if x.worker != nil {
@@ -45,7 +48,7 @@ func (x *exchange) stop(cause error) {
 	}
 }
 
-func (i *interruption) stopped() bool { return i.ctx.Err() != nil }
+func (i *interruption) stopped() bool { return i.stops.Load() }
 
 // cause returns why the exchange is no longer wanted, or nil.
 func (x *exchange) cause() error {
@@ -71,6 +74,6 @@ func (x *exchange) brokenOff() error {
 // wakeOnStop names the worker's connection that stop must wake, or none.
 func (i *interruption) wakeOnStop(conn worker.Conn) {
 	i.mu.Lock()
-	defer i.mu.Unlock()
 	i.worker = conn
+	i.mu.Unlock()
 }

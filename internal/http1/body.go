@@ -96,7 +96,10 @@ func (b *Body) feedData(p []byte) []byte {
 }
 
 func (b *Body) feedLine(p []byte) (int, error) {
-	piece, whole := nextLine(p)
+	piece, whole := p, false
+	if i := bytes.IndexByte(p, '\n'); i >= 0 {
+		piece, whole = p[:i+1], true
+	}
 	limit := maxChunkLine
 	if b.state == afterData {
 		limit = len("\r\n")
@@ -107,8 +110,8 @@ func (b *Body) feedLine(p []byte) (int, error) {
 	if b.line = append(b.line, piece...); !whole {
 		return len(piece), nil
 	}
-	line, ok := chomp(b.line, b.Trailer.part.lenient())
-	b.line = b.line[:0]
+	line, ok := bytes.CutSuffix(b.line[:len(b.line)-1], []byte("\r"))
+	ok, b.line = ok || b.Trailer.part.lenient(), b.line[:0]
 	if b.state == afterData {
 		b.state, ok = atSize, ok && len(line) == 0
 	} else {
@@ -131,5 +134,5 @@ func (b *Body) readSize(line []byte) (ok bool) {
 	if b.left == 0 {
 		b.state = inTrailer
 	}
-	return ok && !hasControl(extensions)
+	return ok && indexControl(extensions) == len(extensions)
 }

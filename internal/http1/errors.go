@@ -19,7 +19,7 @@ const (
 	errStatusLine  Error = "the status line is malformed"
 	errFolded      Error = "a header line begins with a space"
 	errName        Error = "a header's name is malformed"
-	errValue       Error = "a header's value has a control character"
+	errControl     Error = "a header has a control character"
 	errHost        Error = "there must be exactly one Host header, with a valid host"
 	errLength      Error = "Content-Length is not one number"
 	errBothLengths Error = "Content-Length and Transfer-Encoding are both present"

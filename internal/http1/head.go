@@ -7,7 +7,6 @@
 package http1
 
 import (
-	"bytes"
 	"iter"
 	"unsafe"
 )
@@ -51,6 +50,7 @@ type Head struct {
 	part    Part
 	text    []byte
 	line    int  // where the unfinished line begins in text
+	scanned int  // how far it has been searched for its end
 	started bool // the start line has been read
 	words   [2]span
 	fields  []Field
@@ -127,10 +127,12 @@ func (h *Head) Lists(name Name, token string) bool {
 func (h *Head) Elements(name Name) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		for _, f := range h.fields {
-			for rest, more := h.Value(f), f.Name == name; more; {
+			if f.Name != name {
+				continue
+			}
+			for rest := h.Value(f); rest != nil; {
 				var element []byte
-				element, rest, more = bytes.Cut(rest, []byte(","))
-				if !yield(trim(element)) {
+				if element, rest = cut(rest, ','); !yield(trim(element)) {
 					return
 				}
 			}

@@ -2,41 +2,69 @@ package http1
 
 import "bytes"
 
+// gulp is how much Feed copies at a time: most heads whole, and little of a body.
+const gulp = 1 << 10
+
 // Feed reads from p up to the end of the head, and returns how much it took.
 // Once it is done or has failed, h must be Reset before it is fed again.
 func (h *Head) Feed(p []byte) (n int, done bool, err error) {
 	for n < len(p) && !done && err == nil {
-		piece, whole := nextLine(p[n:])
-		if len(h.text)+len(piece) > MaxHead {
+		more := min(len(p)-n, gulp, MaxHead-len(h.text))
+		if more == 0 {
 			return n, false, ErrTooLarge
 		}
-		h.text = append(h.text, piece...)
-		n += len(piece)
-		if whole {
-			done, err = h.parseLine()
-			h.line = len(h.text)
-		} else if first := h.text[h.line]; !h.started && tokenLower[first] == 0 && first != '\r' {
-			err = h.badStart() // another protocol, such as TLS, may never send a line's end
-		}
+		h.text = append(h.text, p[n:n+more]...)
+		n += more
+		done, err = h.parseLines()
+	}
+	if done {
+		n -= len(h.text) - h.line
+		h.text = h.text[:h.line]
+		err = h.finish()
 	}
 	return n, done && err == nil, err
 }
 
-// nextLine returns p up to and with its first LF, and whether there is one.
-func nextLine(p []byte) ([]byte, bool) {
-	if i := bytes.IndexByte(p, '\n'); i >= 0 {
-		return p[:i+1], true
-	}
-	return p, false
-}
+// parseLines parses the whole lines in h.text, up to the one that ends the head.
+// One pass finds a line's end and shows that it has no other control character.
+func (h *Head) parseLines() (done bool, err error) {
+	for text := h.text; err == nil; {
+		end := h.scanned + indexControl(text[h.scanned:])
+		rest := text[end:]
+		switch {
+		case len(rest) > 1 && rest[0] == '\r' && rest[1] == '\n':
+			h.scanned = end + 2
+		case len(rest) == 0, string(rest) == "\r":
+			if h.scanned = end; !h.started && end > h.line && tokenLower[text[h.line]] == 0 {
+				err = h.badStart() // another protocol may never send a line's end
+			}
+			return false, err
+		case rest[0] == '\n' && h.part.lenient():
+			h.scanned = end + 1
+		case rest[0] == '\n':
+			return false, errLineEnd
+		case h.started:
+			return false, errControl
+		default:
+			return false, h.badStart()
+		}
 
-// chomp takes the end off a whole line.
-func chomp(line []byte, lenient bool) ([]byte, bool) {
-	line = line[:len(line)-1]
-	if last := len(line) - 1; last >= 0 && line[last] == '\r' {
-		return line[:last], true
+		line := text[h.line:end]
+		switch {
+		case len(line) == 0: // ignored before the start line: some clients send one after a body
+			done = h.started
+		case h.started:
+			err = h.parseField(line)
+		case h.part == Request:
+			h.started, err = true, h.parseRequestLine(line)
+		default:
+			h.started, err = true, h.parseStatusLine(line)
+		}
+		if h.line = h.scanned; done {
+			break
+		}
 	}
-	return line, lenient
+	return done, err
 }
 
 func (h *Head) badStart() error {
@@ -46,30 +74,10 @@ func (h *Head) badStart() error {
 	return errStatusLine
 }
 
-func (h *Head) parseLine() (done bool, err error) {
-	line, ok := chomp(h.text[h.line:], h.part.lenient())
-	switch {
-	case !ok:
-		return false, errLineEnd
-	case len(line) == 0 && !h.started: // some clients send an empty line after a body
-		return false, nil
-	case len(line) == 0:
-		return true, h.finish()
-	case h.started:
-		return false, h.parseField(line)
-	}
-	h.started = true
-	if h.part == Request {
-		return false, h.parseRequestLine(line)
-	}
-	return false, h.parseStatusLine(line)
-}
-
 func (h *Head) parseRequestLine(line []byte) error {
-	method := line[:tokenLen(line)]
-	rest, spaced := bytes.CutPrefix(line[len(method):], []byte(" "))
-	target, version, _ := bytes.Cut(rest, []byte(" "))
-	if len(method) == 0 || !spaced || !isVersion(version) {
+	method, rest := cut(line, ' ')
+	target, version := cut(rest, ' ')
+	if len(method) == 0 || tokenLen(method) < len(method) || !isVersion(version) {
 		return errRequestLine
 	}
 	at := h.line + len(method) + 1
@@ -85,7 +93,7 @@ func (h *Head) parseRequestLine(line []byte) error {
 
 func isTarget(method, target []byte) bool {
 	switch {
-	case len(target) == 0 || hasControl(target) || bytes.IndexByte(target, '\t') >= 0:
+	case len(target) == 0 || bytes.IndexByte(target, '\t') >= 0:
 		return false
 	case target[0] == '/' || string(method) == "CONNECT":
 		return true
@@ -96,10 +104,10 @@ func isTarget(method, target []byte) bool {
 }
 
 func (h *Head) parseStatusLine(line []byte) error {
-	version, rest, _ := bytes.Cut(line, []byte(" "))
-	code, reason, _ := bytes.Cut(trim(rest), []byte(" "))
+	version, rest := cut(line, ' ')
+	code, reason := cut(trim(rest), ' ')
 	status, ok := ParseNumber(code, 10)
-	if !isVersion(version) || !ok || len(code) != 3 || status < 100 || hasControl(reason) {
+	if !isVersion(version) || !ok || len(code) != 3 || status < 100 {
 		return errStatusLine
 	}
 	_, end := trimmed(h.text, h.line, h.line+len(line))
@@ -137,9 +145,6 @@ func (h *Head) parseField(line []byte) error {
 	if size == 0 || colon == len(line) || line[colon] != ':' {
 		return errName
 	}
-	if hasControl(line[colon:]) {
-		return errValue
-	}
 	name := nameOf(lower[:min(size, longestName)])
 	h.names |= 1 << name
 	h.fields = append(h.fields, Field{
@@ -154,9 +159,6 @@ func (h *Head) parseField(line []byte) error {
 func (h *Head) unfold(line []byte) error {
 	if !h.part.lenient() || len(h.fields) == 0 {
 		return errFolded
-	}
-	if hasControl(line) {
-		return errValue
 	}
 	from, to := trimmed(h.text, h.line, h.line+len(line))
 	switch value := &h.fields[len(h.fields)-1].value; {

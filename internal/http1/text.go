@@ -1,7 +1,9 @@
 package http1
 
 import (
+	"bytes"
 	"encoding/binary"
+	"math/bits"
 	"strings"
 )
 
@@ -40,23 +42,35 @@ func equalFold(p []byte, lower string) bool {
 	return true
 }
 
-// hasControl reports whether p has a control character other than a tab.
-func hasControl(p []byte) bool {
-	// Skip eight bytes at a time while none is under a space or is DEL.
+// indexControl returns where p's first control character other than a tab is, or len(p).
+func indexControl(p []byte) int {
 	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	for ; len(p) >= 8; p = p[8:] {
-		word := binary.LittleEndian.Uint64(p)
-		del := word ^ ones*0x7f
-		if ((word-ones*' ')&^word|(del-ones)&^del)&highs != 0 {
-			break
+	for i := 0; i < len(p); {
+		// Skip eight bytes at a time, up to one that is under a space or is DEL.
+		if len(p)-i >= 8 {
+			word := binary.LittleEndian.Uint64(p[i:])
+			del := word ^ ones*0x7f
+			found := ((word-ones*' ')&^word | (del-ones)&^del) & highs
+			if found == 0 {
+				i += 8
+				continue
+			}
+			i += bits.TrailingZeros64(found) / 8
 		}
-	}
-	for _, c := range p {
-		if c < ' ' && c != '\t' || c == 0x7f {
-			return true
+		if c := p[i]; c < ' ' && c != '\t' || c == 0x7f {
+			return i
 		}
+		i++
 	}
-	return false
+	return len(p)
+}
+
+// cut is bytes.Cut for one byte. After is nil only if it is not found.
+func cut(p []byte, at byte) (before, after []byte) {
+	if i := bytes.IndexByte(p, at); i >= 0 {
+		return p[:i], p[i+1:]
+	}
+	return p, nil
 }
 
 // isHost reports whether p has only the characters of a host and port (RFC 3986, 3.2.2).
@@ -92,8 +106,13 @@ func trimmed(p []byte, from, to int) (int, int) {
 // ParseNumber reads nothing but digits, in base 10 or 16, up to about 2^59.
 func ParseNumber(p []byte, base int64) (n int64, ok bool) {
 	for _, c := range p {
-		digit := int64(strings.IndexByte("0123456789abcdef", tokenLower[c]))
-		if digit < 0 || digit >= base || n >= 1<<55 {
+		digit := int64(c - '0')
+		if isLetter(c) {
+			digit = int64(c|0x20-'a') + 10
+		} else if !isDigit(c) {
+			return 0, false
+		}
+		if digit >= base || n >= 1<<55 {
 			return 0, false
 		}
 		n = n*base + digit
