@@ -17,9 +17,6 @@ import (
 const (
 	// acceptPause is the rest after a failed accept, as when descriptors run out.
 	acceptPause = 50 * time.Millisecond
-	// maxBacklog bounds the connections that are taken up at shutdown because the
-	// kernel has already accepted them, and closing the listener would reset them.
-	maxBacklog = 1 << 16
 	// abortGrace is the time that aborted requests have to tell their clients.
 	abortGrace = time.Second
 	emptyCheck = 5 * time.Millisecond
@@ -82,20 +79,18 @@ func (s *Server) Serve(listener net.Listener) error {
 		return nil
 	}
 	defer s.serving.Done()
-	for !s.closed.Load() {
-		if accepted, err := l.Accept(); err == nil {
+	// Closing the listener resets the connections that it has not handed over, so they too get a last call.
+	for end := (time.Time{}); end.IsZero() || time.Now().Before(end); {
+		if end.IsZero() && s.closed.Load() {
+			end = time.Now().Add(lastCall)
+		}
+		switch accepted, err := l.Accept(end); {
+		case err == nil:
 			s.adopt(accepted)
-		} else if !errors.Is(err, sock.ErrWoken) {
+		case !errors.Is(err, sock.ErrWoken) && !errors.Is(err, sock.ErrTimeout):
 			s.jams.Do(func() { s.log.Error("cannot accept a connection", "error", err) })
 			time.Sleep(acceptPause)
 		}
-	}
-	for range maxBacklog {
-		accepted, _ := l.TryAccept()
-		if accepted == nil {
-			break
-		}
-		s.adopt(accepted)
 	}
 	return nil
 }
@@ -139,6 +134,7 @@ func (s *Server) Drain() { s.draining.Store(true) }
 func (s *Server) Shutdown(ctx context.Context) error {
 	s.Drain()
 	s.closeListeners()
+	s.crowd.wakeAll()
 	s.serving.Wait()
 	defer s.crew.dismiss()
 	if s.empties(ctx) {

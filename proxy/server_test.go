@@ -26,7 +26,9 @@ func (r *rig) shutdown(ctx context.Context) chan error {
 func TestShutdownFinishesRunningAndQueuedRequests(t *testing.T) {
 	t.Parallel()
 	r := start(t)
-	idle := r.send("")
+	idle := r.send(get)
+	r.next().reply(okay)
+	idle.expect(okay)
 	running, call := r.occupy()
 	waiter := r.send(get)
 	r.untilQueued(1)

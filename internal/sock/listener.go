@@ -17,6 +17,8 @@ const keepAlive = 15
 type Listener struct{ conn Conn }
 
 // Listen shares the socket of a TCP or Unix listener, which the caller still closes.
+// A TCP connection is accepted when its first bytes have come, or after a second,
+// which spares a third of the cost of one that carries a single request.
 func Listen(l net.Listener) (*Listener, error) {
 	fd, err := duplicate(l)
 	if err != nil {
@@ -28,6 +30,7 @@ func Listen(l net.Listener) (*Listener, error) {
 			unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_KEEPALIVE, 1),
 			unix.SetsockoptInt(fd, unix.IPPROTO_TCP, keepIdle, keepAlive),
 			unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_KEEPINTVL, keepAlive),
+			deferAccept(fd),
 		)
 	}
 	if err != nil {
@@ -37,31 +40,22 @@ func Listen(l net.Listener) (*Listener, error) {
 	return &Listener{Conn{fd: fd}}, nil
 }
 
-// Accept waits for a connection. It fails with [ErrWoken] or the system's error,
-// and may be called again after either.
-func (l *Listener) Accept() (*Conn, error) {
+// Accept waits for a connection. It fails with [ErrWoken], [ErrTimeout] or the
+// system's error, and may be called again after any.
+func (l *Listener) Accept(by time.Time) (*Conn, error) {
 	for {
-		if c, err := l.TryAccept(); c != nil || err != nil {
-			return c, err
+		// An accept that finds nothing has made and freed a socket, at ten times the cost of asking.
+		if poll(l.conn.fd, unix.POLLIN) == 0 {
+			if err := l.conn.await(&l.conn.in, by, nil); err != nil {
+				return nil, err
+			}
 		}
-		if err := l.conn.await(&l.conn.in, time.Time{}, nil); err != nil {
-			return nil, err
-		}
-	}
-}
-
-// TryAccept is Accept, but returns nil if no connection is waiting.
-func (l *Listener) TryAccept() (*Conn, error) {
-	for {
-		fd, peer, errno := accept(l.conn.fd)
-		switch errno {
+		switch fd, peer, errno := accept(l.conn.fd); errno {
 		case 0:
 			c := &Conn{fd: fd, peer: peer}
-			c.in.notify(ready) // if the request is there already, the poller need never know of c
+			c.in.notify(ready) // with the request there already, the poller need never know of c
 			return c, nil
-		case syscall.EAGAIN:
-			return nil, nil
-		case syscall.ECONNABORTED, syscall.EINTR:
+		case syscall.EAGAIN, syscall.ECONNABORTED, syscall.EINTR:
 		default:
 			return nil, errno
 		}

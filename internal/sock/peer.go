@@ -1,11 +1,6 @@
 package sock
 
-import (
-	"errors"
-	"net/netip"
-
-	"golang.org/x/sys/unix"
-)
+import "net/netip"
 
 // Presence is how much of the peer is left.
 type Presence uint32
@@ -20,14 +15,7 @@ const (
 )
 
 // Presence looks at the peer now, past whatever is still unread. It may be called beside a read.
-func (c *Conn) Presence() Presence {
-	fds := [1]unix.PollFd{{Fd: int32(c.fd), Events: pollEnded}}
-	for {
-		if _, err := unix.Poll(fds[:], 0); !errors.Is(err, unix.EINTR) {
-			return presenceOf(fds[0].Revents)
-		}
-	}
-}
+func (c *Conn) Presence() Presence { return presenceOf(poll(c.fd, pollEnded)) }
 
 func presenceOf(events int16) Presence {
 	switch {

@@ -47,6 +47,14 @@ func accept(listener int) (fd int, peer netip.AddrPort, errno syscall.Errno) {
 	return fd, peer, errnoOf(err)
 }
 
+func poll(fd int, events int16) int16 {
+	asked := []unix.PollFd{{Fd: int32(fd), Events: events}}
+	_, _ = unix.Poll(asked, 0) // interrupted only if none holds
+	return asked[0].Revents
+}
+
+func deferAccept(int) error { return nil }
+
 func closeSocket(fd int) { _ = unix.Close(fd) }
 
 // Pass moves nothing here, so its caller copies.

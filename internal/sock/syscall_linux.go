@@ -45,4 +45,13 @@ func accept(listener int) (int, netip.AddrPort, syscall.Errno) {
 	return int(fd), netip.AddrPortFrom(address, binary.BigEndian.Uint16(from[2:])), errno
 }
 
+// poll returns which of events, and which failures, hold for fd now.
+func poll(fd int, events int16) int16 {
+	asked, now := unix.PollFd{Fd: int32(fd), Events: events}, unix.Timespec{}
+	_, _, _ = syscall.RawSyscall6(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&asked)), 1, uintptr(unsafe.Pointer(&now)), 0, 0, 0) // interrupted only if none holds
+	return asked.Revents
+}
+
+func deferAccept(fd int) error { return unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_DEFER_ACCEPT, 1) }
+
 func closeSocket(fd int) { _, _, _ = syscall.RawSyscall(unix.SYS_CLOSE, uintptr(fd), 0, 0) }
