@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -20,7 +21,7 @@ const appArgument = "weirtest-app"
 // An App is a small HTTP server for weir to spawn or address. Like most real
 // ones it keeps working when a client leaves; it has no signal handler.
 //
-//	/hold/NAME       waits until the test releases it (see [App.Next]), then is like /
+//	.../hold/NAME    waits until the test releases it (see [App.Next]), then is like /
 //	/sleep/DURATION  waits that long, then is like /
 //	/status/CODE     answers with that status
 //	/echo            answers with the request's body
@@ -92,9 +93,10 @@ func (a *App) hold(_ http.ResponseWriter, r *http.Request) {
 func appHandler(barrier string) http.Handler {
 	identify := func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, os.Getpid()) }
 	mux := http.NewServeMux()
-	mux.HandleFunc("/", identify)
-	mux.HandleFunc("/hold/{name}", func(w http.ResponseWriter, r *http.Request) {
-		Fetch(http.MethodGet, fmt.Sprintf("%s/%s?pid=%d", barrier, r.PathValue("name"), os.Getpid()), nil)
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		if _, name, hold := strings.Cut(r.URL.Path, "/hold/"); hold {
+			Fetch(http.MethodGet, fmt.Sprintf("%s/%s?pid=%d", barrier, name, os.Getpid()), nil)
+		}
 		identify(w, r)
 	})
 	mux.HandleFunc("/sleep/{duration}", func(w http.ResponseWriter, r *http.Request) {

@@ -57,16 +57,20 @@ func listen(t testing.TB, wrapper []string, env Env, command []string) *Weir {
 	return &Weir{Process: p, Addr: found[1], AdminAddr: found[2], URL: "http://" + found[1], AdminURL: "http://" + found[2]}
 }
 
-// Get asks for a path on the traffic port.
-func (w *Weir) Get(path string) Answer {
+// Get asks for a path on the traffic port, with headers given as name, value, name, value.
+func (w *Weir) Get(path string, headers ...string) Answer {
 	w.t.Helper()
-	return w.must(Fetch(http.MethodGet, w.URL+path, nil))
+	return w.must(<-w.Go(path, headers...))
 }
 
 // Go is Get in the background. The channel has room for the answer.
-func (w *Weir) Go(path string) <-chan Answer {
+func (w *Weir) Go(path string, headers ...string) <-chan Answer {
+	header := http.Header{}
+	for pair := range slices.Chunk(headers, 2) {
+		header.Add(pair[0], pair[1])
+	}
 	answer := make(chan Answer, 1)
-	go func() { answer <- Fetch(http.MethodGet, w.URL+path, nil) }()
+	go func() { answer <- Fetch(http.MethodGet, w.URL+path, header) }()
 	return answer
 }
 
