@@ -1,12 +1,16 @@
 package proxy
 
 import (
+	"cmp"
+	"fmt"
 	"io"
+	"os"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/weir/weir/limiter"
 )
@@ -116,4 +120,13 @@ func TestAbortAnswersWaitersAndRunningRequests(t *testing.T) {
 	assert.Equal(t, 1, r.slots.Stats().Leases, "the worker is still at it")
 	call.write(okay)
 	r.serves()
+}
+
+func TestManualListsEveryRefusalWithItsStatuses(t *testing.T) {
+	t.Parallel()
+	page, err := os.ReadFile("../docs/requests.md")
+	require.NoError(t, err)
+	for _, p := range problems {
+		assert.Regexp(t, fmt.Sprintf("\\| `%s` \\| %d[^|]* \\| %d \\|", p.code, cmp.Or(p.status, 503), p.grpc), string(page))
+	}
 }
