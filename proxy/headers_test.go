@@ -3,6 +3,7 @@ package proxy
 import (
 	"regexp"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -30,7 +31,8 @@ func TestWorkerSeesTheClientsHeadAndWhatWeirAdds(t *testing.T) {
 func TestEachRequestGetsItsOwnID(t *testing.T) {
 	t.Parallel()
 	r, id := start(t), regexp.MustCompile(`X-Request-Id: \w+`)
-	assert.NotEqual(t, id.FindString(r.seen(get)), id.FindString(r.seen(get)))
+	first := id.FindString(r.seen(get))
+	assert.NotEqual(t, first, id.FindString(r.seen(get)))
 }
 
 func TestRequestOfHTTP10GetsAHost(t *testing.T) {
@@ -46,8 +48,8 @@ var claims = []string{
 
 func TestTrustedPeersForwardingHeadersAreKept(t *testing.T) {
 	t.Parallel()
-	want := append(claims[:len(claims)-1:len(claims)-1], "x-forwarded-for: 2.2.2.2, 127.0.0.1")
-	assert.Equal(t, request("GET /", want...), start(t).seen(request("GET /", claims...)))
+	sent := request("GET /", claims...)
+	assert.Equal(t, strings.Replace(sent, "2.2.2.2", "2.2.2.2, 127.0.0.1", 1), start(t).seen(sent))
 }
 
 func TestOtherPeersForwardingHeadersAreReplacedWithOneLogLine(t *testing.T) {

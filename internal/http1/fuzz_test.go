@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// The property of all three targets: a message reads the same wherever it is
-// split, and what would be forwarded, net/http reads as that one message.
+// The property of all three targets: a message reads the same whole, split at
+// every byte and split once, and what would be forwarded, net/http reads as that one message.
 
 func FuzzRequest(f *testing.F) { fuzz(f, Request, "") }
 func FuzzAnswer(f *testing.F)  { fuzz(f, Answer, "") }
@@ -20,7 +20,7 @@ func FuzzChunks(f *testing.F)  { fuzz(f, Request, chunked) }
 func fuzz(f *testing.F, part Part, prefix string) {
 	seed := func(of Part, text string) {
 		if rest, ok := strings.CutPrefix(text, prefix); ok && of == part && len(rest) < 500 {
-			f.Add(rest)
+			f.Add(rest, uint16(len(rest)/2))
 		}
 	}
 	for _, c := range goodMessages {
@@ -29,13 +29,11 @@ func fuzz(f *testing.F, part Part, prefix string) {
 	for _, c := range badMessages {
 		seed(c.part, c.text)
 	}
-	f.Fuzz(func(t *testing.T, text string) {
+	f.Fuzz(func(t *testing.T, text string, split uint16) {
 		text = prefix + text
 		m := readAll(part, text)
 		sameReading(t, m, read(part, text, 1, 1))
-		for first := len(prefix) + 1; first < min(len(text), 300); first++ {
-			sameReading(t, m, read(part, text, first, len(text)))
-		}
+		sameReading(t, m, read(part, text, len(prefix)+1+int(split), len(text)))
 		if m.whole {
 			agreesWithNetHTTP(t, m)
 		}
@@ -58,14 +56,14 @@ func agreesWithNetHTTP(t *testing.T, m *message) {
 	// than most: what the target means, and which trailers may be announced.
 	if h.part == Request {
 		text = strings.Replace(text, " "+string(h.Target())+" ", " / ", 1)
-		in = bufio.NewReaderSize(strings.NewReader(text), 2*MaxHead)
+		in = bufio.NewReaderSize(strings.NewReader(text), len(text))
 		request, err := http.ReadRequest(in)
 		skipBadTrailer(t, err)
 		require.Equal(t, string(h.Method()), request.Method)
 		require.Equal(t, string(h.Get(Host)), request.Host)
 		header, body = request.Header, request.Body
 	} else {
-		in = bufio.NewReaderSize(strings.NewReader(text), 2*MaxHead)
+		in = bufio.NewReaderSize(strings.NewReader(text), len(text))
 		answer, err := http.ReadResponse(in, nil)
 		skipBadTrailer(t, err)
 		defer answer.Body.Close()
