@@ -14,6 +14,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/weir/weir/internal/jobs"
 	"github.com/weir/weir/internal/worker"
 	"github.com/weir/weir/proxy"
 	"github.com/weir/weir/scaler"
@@ -34,6 +35,7 @@ func Handler(pools ...*Pool) http.Handler {
 type Pool struct {
 	workers *worker.Pool
 	routes  []*Route
+	jobs    *jobs.Queue // nil if there is no store
 	refused map[proxy.Refusal]*atomic.Uint64
 }
 
@@ -71,6 +73,7 @@ func (p *Pool) Collect(out chan<- prometheus.Metric) {
 
 	collectWorkers(s, snapshot)
 	collectScaler(s, snapshot.Scaler)
+	collectJobs(s, p.Jobs())
 }
 
 func collectWorkers(s scrape, snapshot worker.Snapshot) {

@@ -82,6 +82,11 @@ func (x *exchange) serve() error {
 	if string(x.request.Method()) == "CONNECT" {
 		return NotSupported
 	}
+	if x.server.opts.Jobs.Store != nil {
+		if taken, err := x.serveJobs(); taken {
+			return err
+		}
+	}
 	if err := x.findRoute(); err != nil {
 		return err
 	}

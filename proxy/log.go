@@ -10,6 +10,9 @@ import (
 // id, since those are where secrets travel.
 func (x *exchange) logAccess() {
 	_, path := splitTarget(&x.request)
+	if _, asks := x.jobID(); asks { // the id is the key to the answer
+		path = []byte(JobsPath)
+	}
 	line := slog.NewRecord(time.Now(), slog.LevelInfo, "request", 0)
 	line.AddAttrs(
 		slog.String("request_id", clip(x.requestID())),

@@ -25,6 +25,7 @@ type Options struct {
 	AccessLog bool
 	// Unrouted is told of the requests that are refused before they have a route.
 	Unrouted Observer
+	Jobs     Jobs
 }
 
 // A Policy is how the requests of a [Route] are treated.

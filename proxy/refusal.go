@@ -30,6 +30,9 @@ const (
 	NotSupported       Refusal = "NOT_SUPPORTED"
 	TooManyConnections Refusal = "TOO_MANY_CONNECTIONS"
 	BuffersFull        Refusal = "BUFFERS_FULL"
+	JobsFull           Refusal = "JOBS_FULL"
+	JobsFailed         Refusal = "JOBS_FAILED"
+	NoJob              Refusal = "NO_JOB"
 )
 
 // Error makes a Refusal the error that leads to it.
@@ -59,6 +62,9 @@ var problems = [...]problem{
 	{NotSupported, 501, 12, "http_request_error", "CONNECT is not supported"},
 	{TooManyConnections, 503, 14, "connection_limit_reached", "the proxy has as many connections and streams as it may"},
 	{BuffersFull, 503, 14, "proxy_internal_response", "the proxy has no room for another head over 8 KiB"},
+	{JobsFull, 503, 14, "proxy_internal_response", "the job store, or its disk, has no room for this"},
+	{JobsFailed, 500, 13, "proxy_internal_error", "the job store cannot be read or written"},
+	{NoJob, 404, 5, "proxy_internal_response", "there is no such job: it may have expired or been deleted"},
 }
 
 // Refusals returns every code.

@@ -31,6 +31,7 @@ type Server struct {
 
 	crowd           crowd
 	crew            crew
+	replays         atomic.Int64 // calls of Replay
 	budget          budget
 	relays, streams sync.Pool
 
@@ -161,7 +162,7 @@ func (s *Server) abort(stage *atomic.Bool) {
 // they all end before ctx does.
 func (s *Server) empties(ctx context.Context) bool {
 	s.crowd.wakeAll()
-	for !s.crowd.empty() {
+	for !s.crowd.empty() || s.replays.Load() > 0 {
 		select {
 		case <-ctx.Done():
 			return false

@@ -62,6 +62,7 @@ func (p *pool) status(seconds int) status.Pool {
 		Load:          snapshot.Scaler.Load,
 		Requests:      totals.Requests,
 		Refused:       totals.Refused,
+		Jobs:          p.meter.Jobs(),
 		Workers:       []status.Worker{},
 		TargetWorkers: snapshot.Target,
 		Exits:         map[string]uint64{},

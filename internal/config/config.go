@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/weir/weir/internal/jobs"
 	"github.com/weir/weir/internal/worker"
 	"github.com/weir/weir/proxy"
 )
@@ -44,6 +45,8 @@ type Config struct {
 	Pools []worker.Options
 	// Routes is in the order that they match.
 	Routes []Route
+	// Jobs has no Dir if there are none.
+	Jobs jobs.Options
 
 	// Values has the text in effect for each setting that applies.
 	Values []Value
@@ -76,7 +79,9 @@ func Load(env Environment, args []string) (Config, error) {
 			Buffer:         int64(process.Buffer),
 			ClientTimeout:  time.Duration(process.ClientTimeout),
 			AccessLog:      bool(process.AccessLog),
+			Jobs:           proxy.Jobs{Match: process.JobsMatch},
 		},
+		Jobs:      jobs.Options{Dir: process.JobsDir, TTL: time.Duration(process.JobsTTL), MaxSize: int64(process.JobsMaxSize)},
 		Routes:    inMatchOrder(g.routes, g.pools),
 		Values:    slices.Concat(process.values, g.admin.values),
 		Unknown:   unknown,

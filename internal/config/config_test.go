@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weir/weir/internal/config"
+	"github.com/weir/weir/internal/jobs"
 	"github.com/weir/weir/internal/worker"
 	"github.com/weir/weir/limiter"
 	"github.com/weir/weir/proxy"
@@ -62,6 +63,7 @@ func TestDefaults(t *testing.T) {
 		Proxy: proxy.Options{
 			ClientTimeout: 30 * time.Second, Buffer: 1 << 20, TrustedProxies: prefixes("127.0.0.0/8", "::1/128"),
 		},
+		Jobs: jobs.Options{TTL: 24 * time.Hour, MaxSize: 1 << 30},
 	}, mustLoad(t))
 }
 
@@ -90,6 +92,7 @@ func TestEachSettingReachesItsOption(t *testing.T) {
 		Proxy: proxy.Options{
 			ClientTimeout: 3 * time.Second, Buffer: 2000, MaxConnections: 9, AccessLog: true, TrustedProxies: prefixes("10.0.0.0/8", "192.0.2.1/32"),
 		},
+		Jobs: jobs.Options{Dir: "/Jobs", TTL: 14 * time.Second, MaxSize: 2 << 30},
 	}, mustLoad(t,
 		"WEIR_LISTEN=unix:/run/weir.sock", "WEIR_ADMIN_LISTEN=[::1]:9000", "WEIR_ADMIN_TOKEN=Secret",
 		"WEIR_DRAIN_DELAY=1s", "WEIR_DRAIN_TIMEOUT=2s", "WEIR_CLIENT_TIMEOUT=3s", "WEIR_BUFFER=2kB",
@@ -101,6 +104,7 @@ func TestEachSettingReachesItsOption(t *testing.T) {
 		"WEIR_IDLE_TIMEOUT=10s", "WEIR_START_TIMEOUT=11s", "WEIR_STOP_TIMEOUT=12s", "WEIR_STOP_SIGNAL=QUIT",
 		"WEIR_MAX_REQUESTS=7", "WEIR_MAX_MEMORY=512Mi", "WEIR_MAX_AGE=13s", "WEIR_KIND=h2c", "WEIR_MAX_CONNECTIONS=9",
 		"WEIR_ACCESS_LOG=true", "WEIR_TENANT_HEADER=X-Customer", "WEIR_TENANT_LIMIT=8", "WEIR_PRIORITY_HEADER=Priority",
+		"WEIR_JOBS_DIR=/Jobs", "WEIR_JOBS_TTL=14s", "WEIR_JOBS_MAX_SIZE=2Gi",
 	))
 }
 

@@ -33,6 +33,11 @@ type processSettings struct {
 	AccessLog      boolean   `env:"ACCESS_LOG" default:"false" example:"true" help:"log a line for every request"`
 	Pools          names     `env:"POOLS" default:"none" example:"render,mail" help:"more pools; each takes the pool settings as WEIR_POOL_RENDER_COMMAND and so on"`
 	Routes         names     `env:"ROUTES" default:"none" example:"export" help:"named kinds of request, in the order that they match"`
+
+	JobsDir     string  `env:"JOBS_DIR" default:"none" example:"/var/lib/weir/jobs" help:"folder of the job store, which no other weir may use"`
+	JobsMatch   matches `env:"JOBS_MATCH" default:"none" example:"POST /reports/" help:"requests that are safe to repeat, and become jobs with Prefer: respond-async"`
+	JobsTTL     period  `env:"JOBS_TTL" default:"24h" example:"1h" help:"how long a job's answer is kept"`
+	JobsMaxSize size    `env:"JOBS_MAX_SIZE" default:"1Gi" example:"10Gi" help:"stored requests and answers at which new jobs are refused"`
 }
 
 // poolSettings describe one set of workers, and the requests that go to it.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/config"
+	"github.com/weir/weir/internal/jobs"
 	"github.com/weir/weir/internal/process"
 	"github.com/weir/weir/internal/status"
 	"github.com/weir/weir/internal/worker"
@@ -28,6 +29,7 @@ type Service struct {
 	pools  []*worker.Pool
 	proxy  *proxy.Server
 	admin  *admin.Server
+	jobs   *jobs.Queue // nil if there is no store
 
 	listener, adminListener net.Listener
 }
@@ -85,6 +87,10 @@ func (s *Service) Run(signals <-chan os.Signal) error {
 		work.Go(func() { check(blame(pool, pool.Run(working))) })
 	}
 	work.Go(func() { check(s.proxy.Serve(s.listener)) })
+	if s.jobs != nil {
+		defer s.jobs.Close()
+		work.Go(func() { s.jobs.Run(serving, s.proxy.Replay) })
+	}
 	watch.Go(func() { check(s.admin.Serve(watching, s.adminListener)) })
 	watch.Go(func() { s.reaper.Run(watching) })
 	watch.Go(func() { s.trimMemory(watching) })

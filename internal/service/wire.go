@@ -40,6 +40,9 @@ func (s *Service) wire(version string) error {
 	} else {
 		opts.Unrouted = meters[0].Route(config.NoName)
 	}
+	if err := s.openJobs(&opts.Jobs, meters); err != nil {
+		return err
+	}
 	s.proxy = proxy.New(routes, opts, s.log)
 	s.admin = admin.New(meters, admin.Options{Version: version, Token: s.cfg.AdminToken, DrainDelay: s.cfg.DrainDelay}, s.log)
 	return nil

@@ -33,6 +33,7 @@ type Pool struct {
 	// those among them that weir answered itself, by code.
 	Requests uint64            `json:"requests"`
 	Refused  map[string]uint64 `json:"refused"`
+	Jobs     Jobs              `json:"jobs,omitzero"`
 
 	Workers       []Worker          `json:"workers"`
 	TargetWorkers int               `json:"target_workers"`

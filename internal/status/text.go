@@ -56,6 +56,7 @@ func (p Pool) writeFigures(w io.Writer) {
 	fmt.Fprintf(w, "  load\t%.0f%%\n", 100*p.Load)
 	fmt.Fprintf(w, "  requests\t%d\n", p.Requests)
 	fmt.Fprintf(w, "  refused\t%s\n", tally(p.Refused))
+	p.Jobs.write(w)
 	if p.Spawned {
 		fmt.Fprintf(w, "  worker exits\t%s\n", tally(p.Exits))
 	}

@@ -2,7 +2,7 @@ import { Sizes, Timeline } from "./charts.js";
 import { find, html } from "./dom.js";
 import { age, latency, memory, number, tally } from "./format.js";
 
-/** @import { Pool } from "./types.js" */
+/** @import { Jobs, Pool } from "./types.js" */
 
 /** All that the page shows of one pool. */
 export class PoolView {
@@ -63,6 +63,20 @@ function figures(pool) {
     figure("Queued", number(pool.queued), pool.newest_first ? "newest first" : "oldest first"),
     figure("Workers", number(ready), `ready, of ${number(pool.target_workers)} wanted`, ready === 0 && pool.target_workers > 0),
     figure("Load", `${number(Math.round(100 * pool.load))}%`, "of what this pool can do", pool.load > 1),
+    ...(pool.jobs ? jobFigures(pool.jobs) : []),
+  ];
+}
+
+/** @param {Jobs} jobs */
+function jobFigures(jobs) {
+  const used = jobs.store_bytes / jobs.max_bytes;
+  return [
+    figure("Jobs waiting", number(jobs.waiting), "for a slot or a retry"),
+    figure("Jobs running", number(jobs.running), "behind live requests"),
+    figure("Oldest job", jobs.oldest_seconds ? age(1000 * jobs.oldest_seconds) : "–", "that has not ended"),
+    figure("Jobs succeeded", number(jobs.succeeded), "since weir started"),
+    figure("Jobs failed", number(jobs.failed), "after their last retry"),
+    figure("Job store", `${number(Math.round(100 * used))}%`, `full, with ${number(jobs.kept)} answers`, used > 0.9),
   ];
 }
 

@@ -21,6 +21,7 @@
  * @property {number} load
  * @property {number} requests
  * @property {Record<string, number>} refused
+ * @property {Jobs} [jobs]
  * @property {Worker[]} workers
  * @property {number} target_workers
  * @property {Record<string, number>} exits
@@ -30,6 +31,7 @@
  */
 
 /** @typedef {{pid?: number, address?: string, state: string, in_flight: number, memory_bytes: number}} Worker */
+/** @typedef {{waiting: number, running: number, kept: number, oldest_seconds: number, succeeded: number, failed: number, store_bytes: number, max_bytes: number}} Jobs */
 /** @typedef {{size: number, per_second: number}} Throughput */
 /** @typedef {{at: string, explanation: string}} Decision */
 
