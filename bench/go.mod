@@ -3,6 +3,7 @@ module github.com/weir/weir/bench
 go 1.26.0
 
 require (
+	github.com/coder/websocket v1.8.15
 	github.com/prometheus/procfs v0.23.0
 	github.com/weir/weir v0.0.0
 	github.com/stretchr/testify v1.12.1

@@ -2,136 +2,180 @@ package main
 
 import (
 	"context"
+	"crypto/x509"
+	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"strconv"
+	"sync"
+	"syscall"
 	"time"
 )
 
 const (
-	proxyCore, loadCore = "0", "1"
+	proxyCore, loadCore, bothCores = "0", "1", "0-1"
 	// patience bounds the wait for any one answer.
 	patience = 20 * time.Second
 )
 
 // A bench is what stays the same from one path to the next.
 type bench struct {
-	options  options
 	dir      string
-	peers    []peer
 	programs map[string]string // by peer, those that were built
+	roots    *x509.CertPool
 	backend  *server
-	staller  *staller
+	app      *app
+	// directLatency is the backend's own median, in microseconds.
+	directLatency func() (int, error)
 }
 
-// A sample is the figures of one turn.
-type sample struct{ microseconds, perSecond, mebibytes float64 }
-
-func newBench(ctx context.Context, dir string, opts options, peers []peer) (_ *bench, err error) {
-	b := &bench{options: opts, dir: dir, peers: peers, programs: map[string]string{"weir": opts.weir}}
-	for _, p := range peers {
-		if p.build != nil && b.programs[p.name] == "" {
-			if b.programs[p.name], err = p.build(ctx, dir); err != nil {
-				return nil, err
-			}
+func newBench(ctx context.Context, dir string, programs map[string]string) (*bench, error) {
+	certificate, err := newCertificate()
+	if err != nil {
+		return nil, err
+	}
+	b := &bench{dir: dir, programs: programs, roots: x509.NewCertPool()}
+	b.roots.AppendCertsFromPEM(certificate)
+	for name, text := range map[string]string{"wrk.lua": script, "tls.pem": string(certificate), "1": lines(mebibyte), "10": lines(10 * mebibyte)} {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
+			return nil, err
 		}
 	}
-	if err := os.WriteFile(filepath.Join(dir, "large"), largeAnswer(), 0o600); err != nil {
+	if err := prepareProcess(); err != nil {
 		return nil, err
 	}
-	if b.backend, err = (peer{name: "backend", command: nginxCommand}).start(ctx, site{Dir: dir}, loadCore); err != nil {
+	backend := peer{name: "backend", command: nginxCommand}
+	if b.backend, err = backend.start(ctx, site{Dir: dir, setup: setup{Workers: mostWorkers, Connections: crowd}}, loadCore); err != nil {
 		return nil, err
 	}
-	b.staller = newStaller()
+	b.app = newApp()
+	b.directLatency = sync.OnceValues(func() (int, error) {
+		direct := &server{site: site{Listen: b.backend.Listen, setup: setup{Connections: 1}}}
+		r, err := wrk(ctx, turn{direct, traffic{target: "/small", answer: hello}, b, 1})
+		return r.MedianLatency, err
+	})
 	return b, nil
+}
+
+// prepareProcess moves this process to the load's core, and gives it all the
+// descriptors that it may have. Its children inherit both.
+func prepareProcess() error {
+	if out, err := exec.Command("taskset", "--all-tasks", "--pid", "--cpu-list", loadCore, strconv.Itoa(os.Getpid())).CombinedOutput(); err != nil {
+		return fmt.Errorf("taskset: %w\n%s", err, out)
+	}
+	var limit syscall.Rlimit
+	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit); err != nil {
+		return err
+	}
+	limit.Cur = limit.Max
+	return syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit)
 }
 
 func (b *bench) close() {
 	b.backend.Stop()
-	b.staller.Close()
+	b.app.Close()
 }
 
-// compare starts the peers afresh and has them take turns on one path. It
-// returns each peer's samples.
-func (b *bench) compare(ctx context.Context, path path) ([][]sample, error) {
-	servers := make([]*server, len(b.peers))
-	for i, p := range b.peers {
-		if path.refused && p.noLimits {
-			continue
-		}
-		s := site{Program: b.programs[p.name], Dir: b.dir, Backend: b.backend.Listen, Refuse: path.refused}
-		if path.refused {
-			s.Backend = b.staller.Listener.Addr().String()
-		}
-		var err error
-		if servers[i], err = p.start(ctx, s, proxyCore); err != nil {
-			return nil, fmt.Errorf("%s: %w", p.title, err)
-		}
-		defer servers[i].Stop()
-	}
-	// Traefik listens before it has loaded its routes.
-	time.Sleep(time.Second)
-
-	samples := make([][]sample, len(b.peers))
-	seconds := 1 // round 0 is a warm-up
-	for round := range b.options.rounds + 1 {
-		for turn := range servers {
-			i := (round + turn) % len(servers) // nobody is always first
-			if servers[i] == nil {
-				continue
-			}
-			s, err := b.turn(ctx, path, servers[i], seconds)
-			if err != nil {
-				return nil, fmt.Errorf("%s, %s: %w\n%.2000s", path.title, b.peers[i].title, err, servers[i].Output())
-			}
-			if round > 0 {
-				samples[i] = append(samples[i], s)
-				fmt.Fprintf(os.Stderr, "%s, round %d: %-12s %7.2f µs %7.0f/s %6.1f MiB\n",
-					path.name, round, b.peers[i].title, s.microseconds, s.perSecond, s.mebibytes)
-			}
-		}
-		seconds = b.options.seconds
-	}
-	return samples, nil
+// A contestant is one peer on one path.
+type contestant struct {
+	peer
+	server  *server // nil while it is stopped
+	samples []sample
+	err     error // after which it sits out
 }
 
-func (b *bench) turn(ctx context.Context, path path, proxy *server, seconds int) (s sample, err error) {
-	if path.refused {
-		release, err := b.staller.occupy(ctx, proxy.Listen)
-		if err != nil {
-			return s, err
-		}
-		defer release()
-	}
-	if err := path.check(ctx, proxy.Listen); err != nil {
-		return s, err
-	}
-	if !path.idle {
-		if s, err = load(ctx, path, proxy, seconds); err != nil {
-			return s, err
+// compare has the peers take turns on a path.
+func (b *bench) compare(ctx context.Context, path path, peers []peer, rounds, seconds int) []*contestant {
+	var all, playing []*contestant
+	for _, p := range peers {
+		c := &contestant{peer: p}
+		defer c.stop()
+		if all = append(all, c); path.has(p) {
+			playing = append(playing, c)
 		}
 	}
-	memory, err := proxy.Memory()
-	s.mebibytes = float64(memory) / (1 << 20)
-	return s, err
+	if !path.meter.fresh {
+		b.warmUp(ctx, path, playing)
+	}
+	if path.meter.once {
+		rounds = 1
+	}
+	for round := range rounds {
+		for i := range playing {
+			c := playing[(round+i)%len(playing)] // nobody is always first
+			if s, ok := b.play(ctx, path, c, seconds); ok {
+				c.samples = append(c.samples, s)
+				fmt.Fprintf(os.Stderr, "%s, round %d: %-12s %8.2f %s %7.0f/s\n", path.name, round+1, c.title, s.figure, path.meter.unit, s.perSecond)
+			}
+			if path.meter.fresh {
+				c.stop()
+			}
+		}
+	}
+	return all
 }
 
-// load runs wrk against the proxy.
-func load(ctx context.Context, path path, proxy *server, seconds int) (sample, error) {
-	before, err := proxy.CPU()
-	if err != nil {
-		return sample{}, err
+// warmUp starts the peers, and gives them all a turn at the same time that does not count.
+func (b *bench) warmUp(ctx context.Context, path path, playing []*contestant) {
+	for _, c := range playing {
+		c.server, c.err = b.start(ctx, path, c.peer)
 	}
-	report, err := wrk(ctx, path, proxy.site, seconds)
-	if err != nil {
-		return sample{}, err
+	if path.Limit == 1 || path.Connections == 1 {
+		return // these paths hold the app, or time the backend, for one peer at a time
 	}
-	after, err := proxy.CPU()
-	if err != nil {
-		return sample{}, err
+	var group sync.WaitGroup
+	for _, c := range playing {
+		group.Go(func() { b.play(ctx, path, c, 1) })
 	}
-	return sample{
-		microseconds: float64((after - before).Microseconds()) / float64(report.Requests),
-		perSecond:    float64(report.Requests) * 1e6 / float64(report.Microseconds),
-	}, report.check(path)
+	group.Wait()
+}
+
+// play gives c a turn, unless it has failed before.
+func (b *bench) play(ctx context.Context, path path, c *contestant, seconds int) (s sample, ok bool) {
+	if c.server == nil && c.err == nil {
+		c.server, c.err = b.start(ctx, path, c.peer)
+	}
+	if c.err != nil {
+		return s, false
+	}
+	s, err := path.meter.read(ctx, turn{c.server, path.traffic, b, seconds})
+	if err != nil {
+		c.err = c.server.explain(err)
+	}
+	return s, err == nil
+}
+
+func (c *contestant) stop() {
+	if c.server != nil {
+		c.server.Stop()
+		c.server = nil
+	}
+}
+
+// start returns once the peer gives the path's right answer, which is not yet so
+// when Traefik begins to listen.
+func (b *bench) start(ctx context.Context, path path, p peer) (*server, error) {
+	s := site{setup: path.setup, Program: b.programs[p.name], Dir: b.dir, Backend: b.backend.Listen, Socket: b.backend.Dir + "/socket", roots: b.roots}
+	if path.app {
+		s.Backend = b.app.Listener.Addr().String()
+	}
+	cores := proxyCore
+	if path.TwoCores {
+		cores = bothCores
+	}
+	proxy, err := p.start(ctx, s, cores)
+	if err != nil {
+		return nil, err
+	}
+	for deadline := time.Now().Add(patience); ; time.Sleep(20 * time.Millisecond) {
+		if err = path.try(ctx, proxy.site); err == nil {
+			return proxy, nil
+		}
+		if time.Now().After(deadline) || errors.Is(err, context.Canceled) {
+			proxy.Stop()
+			return nil, proxy.explain(err)
+		}
+	}
 }

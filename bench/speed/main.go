@@ -4,10 +4,11 @@
 //
 // The proxy has the first core to itself, while wrk and an nginx backend share
 // the second. The peers take turns, and each figure is the median of the rounds.
-// A wrong answer or a socket error fails the run.
+// A wrong answer or a socket error marks the peer's cell, and fails the run at its end.
 //
-// It needs Linux, with taskset, wrk and nginx on PATH, and haproxy, traefik and
-// caddy if they are among the peers.
+// It needs Linux, with taskset, wrk and nginx on PATH; haproxy, traefik and caddy
+// if they are among the peers; h2load for HTTP/2; and for the paths with 9,000
+// clients a limit of 20,000 descriptors.
 package main
 
 import (
@@ -47,49 +48,34 @@ func (o options) run(ctx context.Context, dir string) error {
 	if o.rounds < 1 || o.seconds < 1 || flag.NArg() > 0 {
 		return errors.New("-rounds and -seconds must be at least 1, and there are no other arguments than flags")
 	}
-	b, err := newBench(ctx, dir, o, peers)
+	programs := map[string]string{"weir": o.weir}
+	for _, p := range peers {
+		if p.build != nil && programs[p.name] == "" {
+			var err error
+			if programs[p.name], err = p.build(ctx, dir); err != nil {
+				return err
+			}
+		}
+	}
+	b, err := newBench(ctx, dir, programs)
 	if err != nil {
 		return err
 	}
 	defer b.close()
 
-	heading := []string{"path"}
-	for _, p := range peers {
-		heading = append(heading, p.title)
-	}
-	costs, rates := rig.Table{heading}, rig.Table{heading}
+	results := newResults(peers)
 	for _, path := range paths {
-		samples, err := b.compare(ctx, path)
-		if err != nil {
-			return err
+		contestants := b.compare(ctx, path, peers, o.rounds, o.seconds)
+		if ctx.Err() != nil {
+			break
 		}
-		if path.idle {
-			costs.Add(row(path.title+", MiB", "%.1f", samples, func(s sample) float64 { return s.mebibytes })...)
-			continue
-		}
-		costs.Add(row(path.title+", µs", "%.1f", samples, func(s sample) float64 { return s.microseconds })...)
-		rates.Add(row(path.title, "%.0f", samples, func(s sample) float64 { return s.perSecond })...)
+		results.add(path, contestants)
 	}
-	if len(rates) > 1 {
-		fmt.Printf("\nRequests a second, which the load's core may bound:\n\n%s", rates)
+	if len(results.rates) > 1 {
+		fmt.Printf("\nRequests a second, which the load's core may bound:\n\n%s", results.rates)
 	}
-	fmt.Printf("\nThe proxy's own cost, median of %d rounds of %d s:\n\n%s", o.rounds, o.seconds, costs)
-	return nil
-}
-
-// row gives the median of one figure for each peer, or a blank for one that sat out.
-func row(title, format string, byPeer [][]sample, figure func(sample) float64) []string {
-	cells := make([]string, len(byPeer))
-	for i, samples := range byPeer {
-		var values []float64
-		for _, s := range samples {
-			values = append(values, figure(s))
-		}
-		if len(values) > 0 {
-			cells[i] = fmt.Sprintf(format, rig.Median(values))
-		}
-	}
-	return append([]string{title}, cells...)
+	fmt.Printf("\nThe proxy's own cost, median of %d rounds of %d s:\n\n%s", o.rounds, o.seconds, results.costs)
+	return errors.Join(append(results.failures, ctx.Err())...)
 }
 
 // choose returns those of all that list names.

@@ -2,17 +2,13 @@ package main
 
 import (
 	"context"
-	"embed"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
-	"text/template"
 
 	"github.com/weir/weir/bench/internal/rig"
 )
-
-//go:embed configs
-var configs embed.FS
 
 // A peer is a server, and how to run it.
 type peer struct {
@@ -21,29 +17,19 @@ type peer struct {
 	// folder that has the files of configs/NAME, which are templates too.
 	command string
 	// build makes the command's program, unless that is on PATH.
-	build    func(ctx context.Context, dir string) (string, error)
-	noLimits bool // it cannot refuse
+	build func(ctx context.Context, dir string) (string, error)
 }
 
 func (p peer) String() string { return p.name }
-
-// A site is what the templates are told.
-type site struct {
-	Program, Dir    string
-	Listen, Backend string
-	// Refuse asks for a limit of one request at a time, with no queue.
-	Refuse bool
-}
 
 const nginxCommand = "nginx -e stderr -p . -c nginx.conf"
 
 func allPeers() []peer {
 	return []peer{
-		{name: "weir", title: "weir", build: rig.BuildWeir, command: "env WEIR_LISTEN={{.Listen}} WEIR_UPSTREAM={{.Backend}} " +
-			"WEIR_ADMIN_LISTEN=127.0.0.1:0 {{if .Refuse}} WEIR_LIMIT=1 WEIR_MAX_QUEUE=0 {{end}} {{.Program}}"},
+		{name: "weir", title: "weir", build: rig.BuildWeir, command: `env {{template "weir.tmpl" .}} {{.Program}}`},
 		{name: "haproxy", title: "HAProxy", command: "haproxy -db -f haproxy.cfg"},
 		{name: "nginx", title: "nginx", command: nginxCommand},
-		{name: "reverseproxy", title: "ReverseProxy", build: buildReverseProxy, command: "{{.Program}} {{.Listen}} {{.Backend}}", noLimits: true},
+		{name: "reverseproxy", title: "ReverseProxy", build: buildReverseProxy, command: "{{.Program}} {{.Listen}} {{.Backend}}"},
 		{name: "traefik", title: "Traefik", command: "traefik --configFile=traefik.yml"},
 		{name: "caddy", title: "Caddy", command: "env XDG_CONFIG_HOME=. XDG_DATA_HOME=. caddy run --config Caddyfile"},
 	}
@@ -59,6 +45,9 @@ type server struct {
 	*rig.Process
 	site
 }
+
+// explain adds the start of the server's output to err.
+func (s *server) explain(err error) error { return fmt.Errorf("%w\n%.1000s", err, s.Output()) }
 
 // start runs the peer on a free port, pinned to core, in a new folder under s.Dir.
 func (p peer) start(ctx context.Context, s site, core string) (*server, error) {
@@ -100,17 +89,4 @@ func (p peer) configure(s site) error {
 		}
 	}
 	return nil
-}
-
-func (s site) render(text string) (string, error) {
-	t, err := template.New("").ParseFS(configs, "configs/*.tmpl")
-	if err == nil {
-		t, err = t.Parse(text)
-	}
-	if err != nil {
-		return "", err
-	}
-	var out strings.Builder
-	err = t.Execute(&out, s)
-	return out.String(), err
 }

@@ -1,17 +1,31 @@
 http:
   routers:
+{{- range .Routes}}
+    r{{.}}: {rule: "PathPrefix(`/r{{.}}/`)", service: app}
+{{- end}}
     app:
       rule: PathPrefix(`/`)
       service: app
-{{- if .Refuse}}
+{{- if .TLS}}
+      tls: {}
+{{- end}}
+{{- if .Limit}}
       middlewares: [limit]
   middlewares:
     limit:
       inFlightReq:
-        amount: 1
+        amount: {{.Limit}}
 {{- end}}
   services:
     app:
       loadBalancer:
         servers:
-          - url: "http://{{.Backend}}"
+{{- range .Spread .Backend}}
+          - url: "http://{{.}}"
+{{- end}}
+{{- if .TLS}}
+tls:
+  stores:
+    default:
+      defaultCertificate: {certFile: ../tls.pem, keyFile: ../tls.pem}
+{{- end}}

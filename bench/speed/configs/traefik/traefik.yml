@@ -3,11 +3,16 @@ global:
   sendAnonymousUsage: false
 log:
   level: ERROR
+{{- if .Log}}
+accessLog:
+  filePath: access.log
+  bufferingSize: 100
+{{- end}}
 entryPoints:
   front:
     address: "{{.Listen}}"
 serversTransport:
-  maxIdleConnsPerHost: 256
+  maxIdleConnsPerHost: {{.Keep}}
 providers:
   file:
     filename: routes.yml
