@@ -75,7 +75,7 @@ func TestEachSettingReachesItsOption(t *testing.T) {
 		AdminListen: config.Address{Network: "tcp", Address: "[::1]:9000"},
 		AdminToken:  "Secret", DrainDelay: 1 * time.Second, DrainTimeout: 2 * time.Second,
 		Pools: []worker.Options{{
-			Name: "default", Command: []string{"app", "a b", "{port}"}, ReadyPath: "/Up?deep=1", Concurrency: 2, H2C: true,
+			Name: "default", Command: []string{"app", "a b", "{port}"}, ReadyPath: "/Up?deep=1", Concurrency: 2, Kind: worker.H2C,
 			Limiter: limiter.Options{
 				Limit: 3, MaxQueue: limiter.NoQueue, QueueTimeout: 4 * time.Second, Order: limiter.LIFO,
 				MinDuration: 5 * time.Second, Rate: 0.5, Burst: 4, TenantLimit: 8,

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/weir/weir/internal/worker"
 	"github.com/weir/weir/limiter"
 	"github.com/weir/weir/proxy"
 )
@@ -20,7 +21,7 @@ import (
 
 type (
 	boolean    bool
-	kind       string
+	kind       worker.Kind
 	order      limiter.Order
 	onAbort    proxy.OnAbort
 	release    proxy.Release
@@ -34,7 +35,7 @@ func (b *boolean) UnmarshalText(text []byte) error {
 }
 
 func (k *kind) UnmarshalText(text []byte) error {
-	return choose(k, text, map[string]kind{"http": "http", "h2c": "h2c"})
+	return choose(k, text, map[string]kind{"http": kind(worker.HTTP), "h2c": kind(worker.H2C)})
 }
 
 func (o *order) UnmarshalText(text []byte) error {

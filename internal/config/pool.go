@@ -72,7 +72,7 @@ func (p pool) workerOptions(process processSettings) worker.Options {
 		Name:        p.name,
 		Upstreams:   p.Upstream,
 		Command:     slices.Concat(p.Command, p.args), // one of the two is empty
-		H2C:         p.Kind == "h2c",
+		Kind:        worker.Kind(p.Kind),
 		Concurrency: int(p.Concurrency),
 		Limiter: limiter.Options{
 			Limit:        int(p.Limit),

@@ -1,6 +1,7 @@
 package process
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -22,15 +23,15 @@ type Group struct {
 	untether     func()
 }
 
-func start(path string, args, env []string) (*Group, error) {
+func start(path string, c Command) (*Group, error) {
 	null, err := os.Open(os.DevNull)
 	if err != nil {
 		return nil, err
 	}
 	defer null.Close()
-	pid, err := syscall.ForkExec(path, args, &syscall.ProcAttr{
-		Env:   env,
-		Files: []uintptr{null.Fd(), uintptr(syscall.Stdout), uintptr(syscall.Stderr)},
+	pid, err := syscall.ForkExec(path, c.Args, &syscall.ProcAttr{
+		Env:   c.Env,
+		Files: []uintptr{cmp.Or(c.Input, null).Fd(), cmp.Or(c.Output, os.Stdout).Fd(), os.Stderr.Fd()},
 		Sys:   attributes(),
 	})
 	if err != nil {
@@ -53,6 +54,9 @@ func (g *Group) Exit() string {
 	}
 	return fmt.Sprint("code ", g.status.ExitStatus())
 }
+
+// Succeeded reports whether Exit is code 0.
+func (g *Group) Succeeded() bool { return g.status.ExitStatus() == 0 }
 
 // Dying reports whether the leader has ended or is about to. A process closes
 // its connections before its parent hears of its end, but after this turns true.

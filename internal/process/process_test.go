@@ -29,7 +29,7 @@ func TestMain(m *testing.M) {
 // shell starts a script, in which "$@" is args.
 func shell(t *testing.T, script string, args ...string) *process.Group {
 	t.Helper()
-	group, err := reaper.Start(append([]string{"sh", "-c", script, "sh"}, args...), os.Environ())
+	group, err := reaper.Start(process.Command{Args: append([]string{"sh", "-c", script, "sh"}, args...), Env: os.Environ()})
 	require.NoError(t, err)
 	t.Cleanup(func() {
 		group.Signal(syscall.SIGKILL)

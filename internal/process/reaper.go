@@ -60,17 +60,24 @@ func (r *Reaper) Run(ctx context.Context) {
 	}
 }
 
-// Start runs args as the leader of a new group, with no input, and with this
-// program's output and error streams.
-func (r *Reaper) Start(args, env []string) (group *Group, err error) {
-	path, err := exec.LookPath(args[0])
+// A Command is a program to start. It shares this program's error stream.
+type Command struct {
+	// Args is the program, looked up on PATH, and its arguments.
+	Args, Env []string
+	// Without Input it has none, and without Output it shares this program's.
+	Input, Output *os.File
+}
+
+// Start runs c as the leader of a new group.
+func (r *Reaper) Start(c Command) (group *Group, err error) {
+	path, err := exec.LookPath(c.Args[0])
 	if err != nil {
 		return nil, err
 	}
 	done := make(chan struct{})
 	r.calls <- func() {
 		defer close(done)
-		if group, err = start(path, args, env); err == nil {
+		if group, err = start(path, c); err == nil {
 			r.groups[group.PID] = group
 		}
 	}

@@ -14,8 +14,9 @@ import (
 // wire makes the pools, the proxy and the admin server, and starts none of them.
 func (s *Service) wire(version string) error {
 	var meters []*metrics.Pool
+	ledger := new(worker.Ledger)
 	for _, opts := range s.cfg.Pools {
-		opts.Reaper = s.reaper
+		opts.Reaper, opts.Ledger = s.reaper, ledger
 		pool := worker.NewPool(opts, s.log)
 		s.pools, meters = append(s.pools, pool), append(meters, metrics.NewPool(pool))
 	}

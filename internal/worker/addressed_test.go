@@ -100,7 +100,7 @@ func TestWorkersFollowTheirName(t *testing.T) {
 	t.Parallel()
 	port, dns := pods(t, "127.0.0.2", "127.0.0.3", "127.0.0.4"), newNameServer(t)
 	dns.set(dnsmessage.RCodeSuccess, "127.0.0.2", "127.0.0.3", "::1")
-	p := run(t, Options{Upstreams: []Upstream{{Network: "tcp", Address: "app.test.:" + port, Resolve: true}}, Concurrency: 1, Resolver: dns.resolver()})
+	p := startPool(t, Options{Upstreams: []Upstream{{Network: "tcp", Address: "app.test.:" + port, Resolve: true}}, Concurrency: 1, Resolver: dns.resolver()})
 	p.awaitStates(port, "127.0.0.2 ready", "127.0.0.3 ready")
 	first, second := p.lease(), p.lease()
 
@@ -116,7 +116,7 @@ func TestAFailingResolverKeepsTheWorkersButAMissingNameDoesNot(t *testing.T) {
 	t.Parallel()
 	port, dns := pods(t, "127.0.0.2"), newNameServer(t)
 	dns.set(dnsmessage.RCodeSuccess, "127.0.0.2")
-	p := run(t, Options{Upstreams: []Upstream{{Network: "tcp", Address: "app.test.:" + port, Resolve: true}}, Resolver: dns.resolver()})
+	p := startPool(t, Options{Upstreams: []Upstream{{Network: "tcp", Address: "app.test.:" + port, Resolve: true}}, Resolver: dns.resolver()})
 	p.awaitStates(port, "127.0.0.2 ready")
 
 	dns.set(dnsmessage.RCodeServerFailure)
@@ -132,7 +132,7 @@ func TestAFailingResolverKeepsTheWorkersButAMissingNameDoesNot(t *testing.T) {
 func TestAnAddressThatIsListedTwiceIsOneWorker(t *testing.T) {
 	t.Parallel()
 	app := Upstream{Network: "tcp", Address: weirtest.NewApp(t).Serve()}
-	p := run(t, Options{Upstreams: []Upstream{app, app}, Concurrency: 1})
+	p := startPool(t, Options{Upstreams: []Upstream{app, app}, Concurrency: 1})
 	p.awaitOnly(1)
 	assert.Equal(t, 1, p.Snapshot().Limiter.Limit)
 	assert.ErrorIs(t, p.Reload(t.Context()), ErrNotSpawned)

@@ -63,7 +63,7 @@ func newConns(at Upstream, opts *Options) *conns {
 		name, _, _ := net.SplitHostPort(at.Secure) // ParseUpstream joined them
 		p.tls = &tls.Config{ServerName: name, RootCAs: opts.Roots, ClientSessionCache: tls.NewLRUClientSessionCache(1)}
 	}
-	if at.H2C || opts.H2C {
+	if at.H2C || opts.Kind == H2C {
 		p.streams = newStreams(p.dial)
 	}
 	return p
@@ -72,6 +72,9 @@ func newConns(at Upstream, opts *Options) *conns {
 // Connect returns a connection that was open a moment ago. The caller closes it,
 // or gives it to Keep. Repeatable says that the request could be sent again.
 func (w *Worker) Connect(ctx context.Context, now time.Time, repeatable bool) (Conn, error) {
+	if w.runner != nil {
+		return bridge.Open(w.runner), nil
+	}
 	if w.conns.streams == nil {
 		return w.conns.get(ctx, now, repeatable)
 	}

@@ -22,7 +22,7 @@ type model struct {
 }
 
 func newModel(t *testing.T, workers, slots int) *model {
-	m := &model{testPool: run(t, Options{Concurrency: slots})}
+	m := &model{testPool: startPool(t, Options{Concurrency: slots})}
 	m.do(func() {
 		for i := range workers {
 			w := m.add()

@@ -35,8 +35,8 @@ type testPool struct {
 	logged bytes.Buffer
 }
 
-// run starts a pool, which is killed when the test ends.
-func run(t *testing.T, opts Options) *testPool {
+// startPool runs a pool, which is killed when the test ends.
+func startPool(t *testing.T, opts Options) *testPool {
 	t.Helper()
 	p := &testPool{t: t}
 	opts.Reaper, opts.StopTimeout = reaper, weirtest.Patience

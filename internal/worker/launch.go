@@ -25,6 +25,7 @@ const loopback = "127.0.0.1"
 type launcher struct {
 	command []string
 	reaper  *process.Reaper
+	serves  bool   // the command listens for requests
 	dir     string // private, for the sockets; empty if the command takes none
 	sockets int
 }
@@ -40,7 +41,7 @@ func (l *launcher) open() (err error) {
 			return fmt.Errorf("cannot run %q: %w", program, advise(program, err))
 		}
 	}
-	if l.uses(socketMark) {
+	if l.serves && l.uses(socketMark) {
 		if l.dir, err = os.MkdirTemp("", "weir"); err != nil {
 			return fmt.Errorf("{socket} needs a folder that weir can write to, so set TMPDIR or use {port}: %w", err)
 		}
@@ -66,34 +67,41 @@ func (l *launcher) launch(w *Worker, others []*Worker) (err error) {
 		w.index++
 	}
 
-	// weir's own PORT and settings are not the worker's, which may well be a weir.
-	env := slices.DeleteFunc(os.Environ(), func(v string) bool {
-		return strings.HasPrefix(v, "WEIR_") || strings.HasPrefix(v, "PORT=") || strings.HasPrefix(v, "HOST=")
-	})
-	env = append(env, "HOST="+loopback)
-	var at Upstream
-	if l.dir == "" || l.uses(portMark) {
+	env, marks := environment(), []string{indexMark, strconv.Itoa(w.index)}
+	if l.serves {
+		env = environment("HOST=" + loopback)
+	}
+	if l.serves && (l.dir == "" || l.uses(portMark)) {
 		if w.port, err = freePort(ports); err != nil {
 			return err
 		}
-		env = append(env, "PORT="+strconv.Itoa(w.port))
-		at = Upstream{Network: "tcp", Address: net.JoinHostPort(loopback, strconv.Itoa(w.port))}
+		port := strconv.Itoa(w.port)
+		w.at = Upstream{Network: "tcp", Address: net.JoinHostPort(loopback, port)}
+		env, marks = append(env, "PORT="+port), append(marks, portMark, port)
 	}
 	if l.dir != "" {
 		l.sockets++
-		at = Upstream{Network: "unix", Address: filepath.Join(l.dir, strconv.Itoa(l.sockets)+".sock")}
+		w.at = Upstream{Network: "unix", Address: filepath.Join(l.dir, strconv.Itoa(l.sockets)+".sock")}
+		marks = append(marks, socketMark, w.at.Address)
 	}
 
-	marks := strings.NewReplacer(portMark, strconv.Itoa(w.port), socketMark, at.Address, indexMark, strconv.Itoa(w.index))
-	args := make([]string, len(l.command))
-	for i, arg := range l.command {
-		args[i] = marks.Replace(arg)
+	args, replacer := slices.Clone(l.command), strings.NewReplacer(marks...)
+	for i := range args {
+		args[i] = replacer.Replace(args[i])
 	}
-	if w.group, err = l.reaper.Start(args, env); err != nil {
-		return advise(args[0], err)
-	}
-	w.at = at
-	return nil
+	w.group, err = l.reaper.Start(process.Command{Args: args, Env: env})
+	return advise(args[0], err)
+}
+
+// environment returns weir's own with some variables set, each as NAME=value.
+// It leaves out weir's PORT and settings, as the command may well be a weir.
+func environment(set ...string) []string {
+	env := slices.DeleteFunc(os.Environ(), func(v string) bool {
+		name, _, _ := strings.Cut(v, "=")
+		replaced := slices.ContainsFunc(set, func(s string) bool { return strings.HasPrefix(s, name+"=") })
+		return replaced || name == "PORT" || strings.HasPrefix(name, "WEIR_")
+	})
+	return append(env, set...)
 }
 
 // release removes what a stopped worker may have left behind.
@@ -118,7 +126,7 @@ func freePort(promised map[int]bool) (int, error) {
 	}
 }
 
-// advise turns a failure to run program into what to do about it.
+// advise turns a failure to run program, if any, into what to do about it.
 func advise(program string, err error) error {
 	var lookup *exec.Error
 	missing := errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist)

@@ -1,94 +1,150 @@
 package worker
 
 import (
-	"math"
+	"sync/atomic"
 	"time"
-
-	"github.com/weir/weir/internal/process"
 )
 
-// The pause between measurements grows with their cost, which so stays a
-// fraction of a percent of one core.
 const (
+	// The pause between measurements grows with their cost, which so stays a
+	// fraction of a percent of one core.
 	minMeasurePause = 500 * time.Millisecond
 	pausePerProcess = 25 * time.Millisecond
 	pausePerMiB     = time.Millisecond
+	// quietMeasurePause is the least while a pool has no work and does not change.
+	quietMeasurePause = 10 * time.Second
 )
 
 // memory is what is known of the workers' size and of the room for them.
 type memory struct {
-	measure  chan struct{} // asks for a measurement now
+	ledger  *Ledger
+	measure chan struct{} // asks for a measurement now
+	changed atomic.Bool   // a worker has come or gone since the last
+
+	// The pool's goroutine owns the rest.
 	measured bool
-	each     uint64 // the mean size of a ready worker; zero until one was measured
-	fits     int    // how many workers there is room for in all; zero until measured
+	each     uint64 // the mean size of a worker; zero until one was measured
+	fits     int    // how many there is room for in all; zero until measured
 	warned   bool   // that MaxMemory is too small
-	limiting bool   // fits is under the maximum count
+	limiting bool   // it has been said that no more fit
 }
 
-// measure reads the workers' memory and the container's, over and over.
+func (m *memory) joined() {
+	if m.changed.Store(true); m.each == 0 {
+		nudge(m.measure)
+	}
+}
+
+func (m *memory) left(held uint64) {
+	m.changed.Store(true)
+	m.ledger.credit(held)
+}
+
+// measure reads the workers' memory and the container's, over and over, from
+// when the first is ready.
 func (p *Pool) measure() {
-	var census process.Census
-	for pause := time.Duration(math.MaxInt64); ; {
+	var (
+		again    <-chan time.Time
+		pause    time.Duration
+		last     time.Time
+		arrivals uint64
+	)
+	for ; ; again = time.After(pause) {
 		select {
 		case <-p.memory.measure:
-		case <-time.After(pause):
+		case <-again:
+			// Background workers are at work for all that we know.
+			stats := p.limiter.Stats()
+			active := p.memory.changed.Swap(false) || stats.Arrivals != arrivals || stats.Leases > 0 || p.opts.Kind == Background
+			if arrivals = stats.Arrivals; !active && time.Since(last) < quietMeasurePause {
+				continue
+			}
 		case <-p.ctx.Done():
 			return
 		}
-		began := time.Now()
-		usage := census.Take()
-		spare, known := p.limits.Spare()
+		last = time.Now()
+		usage := p.memory.ledger.measure(p.limits)
 		p.do(func() {
-			p.weigh(usage.Memory)
-			p.fit(spare, known, began)
+			p.memory.measured = true
+			if p.runner != nil {
+				p.weighRuns(usage.Memory)
+			} else {
+				p.weighWorkers(usage.Memory, last)
+			}
 		})
 		pause = max(minMeasurePause, time.Duration(usage.Processes)*pausePerProcess+time.Duration(usage.Scanned>>20)*pausePerMiB)
 	}
 }
 
-// weigh records each worker's memory, and kills one that is still growing at
-// twice the limit: waiting for its requests would put the container at risk.
-func (p *Pool) weigh(sizes map[int]uint64) {
-	limit := p.opts.MaxMemory
+// weighWorkers records each worker's memory, and the mean of those that were
+// ready when it was measured.
+func (p *Pool) weighWorkers(sizes map[int]uint64, measuredAt time.Time) {
+	var sum, count uint64
 	for _, w := range p.those(func(w *Worker) bool { return w.group != nil }) {
 		before := w.memory
-		w.memory = sizes[w.group.PID]
-		switch {
-		case limit == 0 || w.memory <= limit || w.resource == nil || w.killed:
-		case w.requests.Load() == 0:
-			if !p.memory.warned {
-				p.memory.warned = true
-				w.log.Warn("worker is over WEIR_MAX_MEMORY before its first request: raise it", "memory", w.memory)
-			}
-		case before > limit && w.memory >= 2*limit && w.memory > before+limit/20: // PSS drifts as others come and go
-			w.log.Warn("worker is still growing at twice WEIR_MAX_MEMORY, and is killed", "memory", w.memory)
-			p.retire(w, MaxMemory)
-			p.kill(w)
+		if w.memory = sizes[w.group.PID]; w.state == Ready && w.memory > 0 && w.since.Before(measuredAt) {
+			sum, count = sum+w.memory, count+1
+		}
+		p.police(w, before)
+	}
+	if count > 0 {
+		p.memory.each = sum / count
+	}
+}
+
+// police kills a worker that is still growing at twice the limit: waiting for
+// its requests would put the container at risk.
+func (p *Pool) police(w *Worker, before uint64) {
+	switch limit := p.opts.MaxMemory; {
+	case limit == 0 || w.memory <= limit || w.resource == nil || w.killed:
+	case before > limit && w.memory >= 2*limit && w.memory > before+limit/20: // PSS drifts as others come and go
+		w.log.Warn("worker is still growing at twice WEIR_MAX_MEMORY, and is killed", "memory", w.memory)
+		if w.inService() && !w.worked() {
+			p.crashes.note(w) // the next may well do the same
+		}
+		p.retire(w, MaxMemory)
+		p.kill(w)
+	case !w.worked() && !p.memory.warned:
+		p.memory.warned = true
+		w.log.Warn("worker is over WEIR_MAX_MEMORY from its start: raise it", "memory", w.memory)
+	}
+}
+
+// weighRuns records the size of an Exec command's runs. A measurement catches
+// them at any stage, so a smaller mean is believed only slowly.
+func (p *Pool) weighRuns(sizes map[int]uint64) {
+	var held, count uint64
+	for _, pid := range p.runner.pids() {
+		held, count = held+sizes[pid], count+1
+	}
+	slots := p.slots()
+	if count > 0 {
+		p.memory.each = max(held/count, p.memory.each*9/10)
+	}
+	p.fit(int(count), held)
+	for _, w := range p.those(in(Ready)) {
+		if w.memory = held; p.slots() != slots {
+			p.route(w)
 		}
 	}
 }
 
-// fit works out how many workers of the usual size would fit in what they hold
-// now and what is spare.
-func (p *Pool) fit(spare int64, known bool, measuredAt time.Time) {
-	m := &p.memory
-	var all, grown, count uint64
+// fitWorkers brings fits up to date with the workers, and with other pools'.
+func (p *Pool) fitWorkers() {
+	var held uint64
 	for _, w := range p.workers {
-		all += w.memory
-		if w.state == Ready && w.memory > 0 && w.since.Before(measuredAt) {
-			grown += w.memory
-			count++
-		}
+		held += w.memory
 	}
-	if count > 0 {
-		m.each = grown / count
+	if p.memory.measured {
+		p.fit(len(p.workers), held)
 	}
-	m.measured, m.fits = true, math.MaxInt
-	if known && m.each > 0 {
-		m.fits = int(max(0, spare+int64(all)) / int64(m.each))
-	}
+}
+
+func (p *Pool) fit(count int, held uint64) {
+	m := &p.memory
+	m.fits = m.ledger.fit(p, count, held, m.each)
 	// The figure wavers, so this is said once and only when it matters.
-	if !m.limiting && m.fits < p.maxWorkers && m.fits <= len(p.workers) {
+	if !m.limiting && m.fits < p.maxWorkers && m.fits <= count {
 		m.limiting = true
 		p.log.Info("no more workers fit in memory", "fit", m.fits, "memory_each", m.each)
 	}
@@ -96,7 +152,7 @@ func (p *Pool) fit(spare int64, known bool, measuredAt time.Time) {
 
 // ceiling is the most workers that the pool could grow to now.
 func (p *Pool) ceiling() int {
-	if !p.memory.measured {
+	if p.memory.each == 0 {
 		return p.maxWorkers
 	}
 	return min(p.maxWorkers, max(p.memory.fits, p.opts.MinWorkers, 1))

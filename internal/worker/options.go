@@ -18,12 +18,24 @@ import (
 // wait; the scaler finds out whether they do.
 const workersPerCPU = 8
 
+// A Kind is how a pool's app takes its work.
+type Kind int
+
+// The kinds. The last two need a command.
+const (
+	HTTP       Kind = iota // it serves HTTP/1.1
+	H2C                    // it serves HTTP/2 without TLS
+	Exec                   // it is run once for each request, at most MaxWorkers at once
+	Background             // it takes no requests, and MinWorkers copies run
+)
+
 // Options configures a [Pool], which has either Upstreams or a Command. Unless a
 // field says otherwise, zero means no limit.
 type Options struct {
 	Name      string
 	Upstreams []Upstream
 	Command   []string
+	Kind      Kind
 	// Concurrency is the requests at once in each worker. Zero has it learned.
 	Concurrency int
 	Limiter     limiter.Options
@@ -35,14 +47,18 @@ type Options struct {
 	Resolver *net.Resolver
 	// Roots verify https:// upstreams. Nil is the system's.
 	Roots *x509.CertPool
-	// H2C has every worker spoken to in HTTP/2 without TLS, as an h2c:// upstream is.
-	H2C bool
+	// ContentType is that of an Exec command's output, of which Buffer bytes are
+	// held back until the command has succeeded.
+	ContentType string
+	Buffer      int64
 
-	// The rest is for spawned workers.
+	// The rest is for a command.
 
-	// Reaper starts them, and must be running.
+	// Reaper starts it, and must be running.
 	Reaper *process.Reaper
-	// MinWorkers and MaxWorkers bound their count. A zero maximum is taken from
+	// Ledger is common to the pools that share memory. Nil means that there are no others.
+	Ledger *Ledger
+	// MinWorkers and MaxWorkers bound the count. A zero maximum is taken from
 	// the container's CPUs.
 	MinWorkers, MaxWorkers int
 	Steps                  scaler.Steps
@@ -63,22 +79,13 @@ type Options struct {
 	Root string
 }
 
-func (o *Options) spawned() bool { return len(o.Command) > 0 }
+// spawned reports whether the workers are processes that the pool keeps running.
+func (o *Options) spawned() bool { return len(o.Command) > 0 && o.Kind != Exec }
 
-// slots is what a worker in service is given.
-func (o *Options) slots() int { return cmp.Or(o.Concurrency, limiter.Unlimited) }
-
-// scaling returns the scaler's options, but for its callbacks.
-func (o *Options) scaling(limits container.Limits) scaler.Options {
-	s := scaler.Options{
-		FixedLimit:  o.Concurrency > 0,
-		PerResource: !o.spawned(),
-		Interval:    o.ScaleInterval,
-		MaxDuration: o.MaxDuration,
+// most returns the most processes that the command may have.
+func (o *Options) most(limits container.Limits) int {
+	if o.Kind == Background {
+		return o.MinWorkers
 	}
-	if o.spawned() {
-		byCPU := int(math.Ceil(workersPerCPU * limits.CPUs()))
-		s.MinWorkers, s.MaxWorkers, s.Steps = o.MinWorkers, max(o.MinWorkers, cmp.Or(o.MaxWorkers, byCPU)), o.Steps
-	}
-	return s
+	return max(o.MinWorkers, cmp.Or(o.MaxWorkers, int(math.Ceil(workersPerCPU*limits.CPUs()))))
 }

@@ -12,6 +12,7 @@ func (p *Pool) plan() {
 	if !p.opts.spawned() {
 		return
 	}
+	p.fitWorkers()
 	if !p.stopping {
 		p.target = p.scaler.Snapshot().Target
 		p.shrink()

@@ -51,6 +51,7 @@ type Pool struct {
 	listed map[Upstream][]Upstream // the addresses of each upstream
 
 	launcher launcher
+	runner   *runner // nil unless the kind is Exec
 	target   int
 	startup  time.Duration // of the latest worker; zero if none has ever been ready
 	crashes  crashes
@@ -70,15 +71,21 @@ func NewPool(opts Options, log *slog.Logger) *Pool {
 		ended:    make(chan struct{}),
 		exits:    map[Reason]uint64{},
 		listed:   map[Upstream][]Upstream{},
-		launcher: launcher{command: opts.Command, reaper: opts.Reaper},
-		memory:   memory{measure: make(chan struct{}, 1)},
+		launcher: launcher{command: opts.Command, reaper: opts.Reaper, serves: opts.Kind == HTTP || opts.Kind == H2C},
+		memory:   memory{ledger: cmp.Or(opts.Ledger, new(Ledger)), measure: make(chan struct{}, 1)},
 	}
-	scaling := opts.scaling(p.limits)
-	scaling.OnDecision = p.decided
+	p.maxWorkers = opts.most(p.limits)
+	scaling := scaler.Options{
+		FixedLimit:  opts.Concurrency > 0 || opts.Kind == Background,
+		PerResource: len(opts.Upstreams) > 0,
+		Interval:    opts.ScaleInterval,
+		MaxDuration: opts.MaxDuration,
+		OnDecision:  p.decided,
+	}
 	if opts.spawned() {
+		scaling.MinWorkers, scaling.MaxWorkers, scaling.Steps = opts.MinWorkers, p.maxWorkers, opts.Steps
 		scaling.Fleet = func() scaler.Fleet { return p.view.Load().fleet }
 	}
-	p.maxWorkers = scaling.MaxWorkers
 	p.view.Store(&view{})
 	p.scaler = scaler.New(p.limiter, scaling)
 	p.limiter.Hook(p.observe)
@@ -102,12 +109,15 @@ func (p *Pool) Run(ctx context.Context) error {
 	defer close(p.ended)
 	defer p.limiter.AbortWaiters(nil)
 
-	if p.opts.spawned() {
+	if len(p.opts.Command) > 0 {
 		if err := p.launcher.open(); err != nil {
 			return err
 		}
 		defer p.launcher.close()
 		p.helpers.Go(p.measure)
+	}
+	if p.opts.Kind == Exec {
+		p.addRunner()
 	}
 	for _, upstream := range p.opts.Upstreams {
 		p.address(upstream)

@@ -25,6 +25,8 @@ const (
 	minProbePause, maxProbePause = 4 * time.Millisecond, 250 * time.Millisecond
 	// slowStart is when the log says what a starting worker is waited for.
 	slowStart = 10 * time.Second
+	// steadyAfter is how long a worker that has no port must run to count as started.
+	steadyAfter = time.Second
 	// deafAfter is how long a spawned worker may refuse connections and stay.
 	deafAfter = time.Second
 	// idleCheck is how often an addressed worker without requests is dialled.
@@ -40,6 +42,10 @@ var (
 // for without end.
 func (w *Worker) awaitStart(ctx context.Context) error {
 	opts := &w.pool.opts
+	if opts.Kind == Background {
+		sleep(ctx, steadyAfter)
+		return ctx.Err()
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	if w.group != nil && opts.StartTimeout > 0 {

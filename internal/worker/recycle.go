@@ -28,11 +28,10 @@ func (o *Options) allowance() allowance {
 
 // wear returns the allowance that a ready worker has used up, if any.
 func (p *Pool) wear(w *Worker) Reason {
-	requests := w.requests.Load()
 	switch {
-	case w.allowance.requests > 0 && requests >= w.allowance.requests:
+	case w.allowance.requests > 0 && w.requests.Load() >= w.allowance.requests:
 		return MaxRequests
-	case w.allowance.memory > 0 && w.memory > w.allowance.memory && requests > 0: // else the next would be no smaller
+	case w.allowance.memory > 0 && w.memory > w.allowance.memory && w.worked(): // else the next would be no smaller
 		return MaxMemory
 	case p.expired(w.born, w.allowance.age):
 		return MaxAge

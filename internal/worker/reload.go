@@ -25,6 +25,9 @@ func (r *reload) covers(w *Worker) bool { return len(r.callers) > 0 && w.born.Af
 // does not start, and the remaining old ones stay. It logs the outcome, and goes
 // on even if ctx ends.
 func (p *Pool) Reload(ctx context.Context) error {
+	if p.opts.Kind == Exec {
+		return nil // every request runs the command afresh
+	}
 	if !p.opts.spawned() {
 		return ErrNotSpawned
 	}

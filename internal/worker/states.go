@@ -8,6 +8,8 @@ import (
 	"slices"
 	"syscall"
 	"time"
+
+	"github.com/weir/weir/limiter"
 )
 
 // This file has every transition of a worker. All run on the pool's goroutine.
@@ -80,9 +82,17 @@ func (p *Pool) open(w *Worker) {
 	})
 }
 
+// addRunner makes the one worker of an Exec pool, which is always ready.
+func (p *Pool) addRunner() {
+	w := p.add()
+	p.runner = &runner{opts: &p.opts, running: map[int]bool{}}
+	w.runner, w.at.Address = p.runner, "exec"
+	p.started(w)
+}
+
 // started puts w in the limiter, and lets the worker that it replaces go.
 func (p *Pool) started(w *Worker) {
-	w.resource = p.limiter.Add(w, p.opts.slots())
+	w.resource = p.limiter.Add(w, p.slots())
 	p.serve(w)
 	p.startup, p.crashes.unresolved, p.crashes.portsTaken = time.Since(w.born), false, 0
 	w.log.Debug("worker is ready", "after", p.startup.Round(time.Millisecond).String())
@@ -93,16 +103,14 @@ func (p *Pool) started(w *Worker) {
 		}
 		unlink(w)
 	}
-	if p.memory.each == 0 {
-		nudge(p.memory.measure)
-	}
+	p.memory.joined()
 }
 
 // serve makes w ready, for the first time or again.
 func (p *Pool) serve(w *Worker) {
 	p.enter(w, Ready)
 	p.route(w)
-	if w.group == nil {
+	if len(p.opts.Upstreams) > 0 {
 		p.watch(w, w.awaitOutage, func(err error) { p.unreachable(w, err) })
 	}
 }
@@ -110,10 +118,18 @@ func (p *Pool) serve(w *Worker) {
 // route gives w its slots if it should have them now, and else none.
 func (p *Pool) route(w *Worker) {
 	if w.state == Ready && !w.conduct.resting() {
-		w.resource.Resize(p.opts.slots())
+		w.resource.Resize(p.slots())
 	} else {
 		w.resource.Resize(0)
 	}
+}
+
+// slots is what a worker in service is given.
+func (p *Pool) slots() int {
+	if p.opts.Kind == Exec {
+		return cmp.Or(p.opts.Concurrency, p.ceiling())
+	}
+	return cmp.Or(p.opts.Concurrency, limiter.Unlimited)
 }
 
 // unreachable skips a ready worker until it accepts connections again.
@@ -248,6 +264,7 @@ func (p *Pool) forget(w *Worker) {
 	p.workers = slices.DeleteFunc(p.workers, func(other *Worker) bool { return other == w })
 	if w.group != nil {
 		p.launcher.release(w)
+		p.memory.left(w.memory)
 		w.log.Debug("worker has stopped", "reason", w.reason, "exit", w.group.Exit(), "requests", w.requests.Load())
 	}
 	p.exits[w.reason]++

@@ -53,7 +53,7 @@ func TestACommandThatCannotStartSaysWhatToDo(t *testing.T) {
 
 func TestAWorkerThatIsTooBusyToAcceptIsNotTakenForDead(t *testing.T) {
 	t.Parallel()
-	p := run(t, Options{Command: weirtest.NewApp(t).Command(), MinWorkers: 1})
+	p := startPool(t, Options{Command: weirtest.NewApp(t).Command(), MinWorkers: 1})
 	lease := p.lease()
 	lease.Value.Unreachable(os.ErrDeadlineExceeded)
 	assert.True(t, p.Ready())
@@ -68,7 +68,7 @@ func TestAWorkerThatIsTooBusyToAcceptIsNotTakenForDead(t *testing.T) {
 
 func TestADeadWorkerHasNotSurvivedAndGetsNoMoreRequests(t *testing.T) {
 	t.Parallel()
-	p := run(t, Options{Command: weirtest.NewApp(t).Command(), MinWorkers: 1, Concurrency: 1})
+	p := startPool(t, Options{Command: weirtest.NewApp(t).Command(), MinWorkers: 1, Concurrency: 1})
 	var last *Worker
 	for range 5 {
 		lease := p.lease()
@@ -85,7 +85,7 @@ func TestRequestsThatNeverEndAreCutOnlyIfTheirWorkerIsInTheWay(t *testing.T) {
 	app := weirtest.NewApp(t).Command()
 	opts := Options{Command: app, MinWorkers: 1, DrainTimeout: time.Millisecond}
 
-	p := run(t, opts)
+	p := startPool(t, opts)
 	endless := p.lease()
 	defer endless.Release()
 	require.NoError(t, p.Reload(t.Context()))
@@ -95,7 +95,7 @@ func TestRequestsThatNeverEndAreCutOnlyIfTheirWorkerIsInTheWay(t *testing.T) {
 	p.await("the hung worker to go", func(s Snapshot) bool { return s.Exits[Hung] == 1 })
 
 	opts.Command = slices.Concat([]string{"env", "GPU={index}"}, app)
-	p = run(t, opts)
+	p = startPool(t, opts)
 	endless = p.lease()
 	defer endless.Release()
 	require.NoError(t, p.Reload(t.Context()))
@@ -104,7 +104,7 @@ func TestRequestsThatNeverEndAreCutOnlyIfTheirWorkerIsInTheWay(t *testing.T) {
 
 func TestReloadsThatOverlapAllSucceedAndLeaveNoOldWorker(t *testing.T) {
 	t.Parallel()
-	p := run(t, Options{Command: weirtest.NewApp(t).Command(), MinWorkers: 3, MaxWorkers: 3})
+	p := startPool(t, Options{Command: weirtest.NewApp(t).Command(), MinWorkers: 3, MaxWorkers: 3})
 	p.awaitOnly(3)
 	first := make(chan error)
 	go func() { first <- p.Reload(t.Context()) }()

@@ -24,7 +24,8 @@ type Worker struct {
 	at          Upstream
 	conns       *conns
 	born        time.Time
-	group       *process.Group // nil if addressed
+	group       *process.Group // nil unless it is spawned
+	runner      *runner        // nil unless it stands for an Exec command
 	index, port int
 	allowance   allowance
 
@@ -65,7 +66,11 @@ func (w *Worker) Unreachable(err error) {
 
 // Survived reports whether the worker is still alive after a connection to it
 // broke. It takes some tens of milliseconds. If not, it gets no more requests.
+// An Exec command never survives its request, and so is never run twice.
 func (w *Worker) Survived() bool {
+	if w.runner != nil {
+		return false
+	}
 	if w.group != nil && w.group.Dying() {
 		w.Unreachable(errDying)
 		return false
@@ -77,6 +82,9 @@ func (w *Worker) Survived() bool {
 	}
 	return err == nil
 }
+
+// Cancels reports whether closing a connection is known to end its work.
+func (w *Worker) Cancels() bool { return w.runner != nil }
 
 // Hung reports that the worker has not answered in time. A spawned one gets no
 // more requests, finishes its others and is replaced.
@@ -98,6 +106,11 @@ func (w *Worker) inService() bool { return w.state != Draining && w.state != sto
 // replacement does only once its predecessor has left.
 func (w *Worker) counts() bool {
 	return w.inService() && (w.predecessor == nil || !w.predecessor.inService())
+}
+
+// worked reports whether the worker has had the chance to grow.
+func (w *Worker) worked() bool {
+	return w.requests.Load() > 0 || w.pool.opts.Kind == Background && time.Since(w.born) > provenAfter
 }
 
 // usage returns the worker's leases, and for how long it has had none.
