@@ -146,6 +146,27 @@ func (c *conn) readHead(x *exchange) error {
 	}
 }
 
+// write waits for the client to take p, while it keeps its pace and brokenOff
+// says nothing against it. Otherwise it resets the connection, so that the kernel
+// too lets go of the answer.
+func (c *conn) write(p []byte, pace *pace, brokenOff func() error) bool {
+	for len(p) > 0 {
+		start := time.Now()
+		rest, err := c.sock.Write(p, pace.by(start))
+		if errors.Is(err, sock.ErrTimeout) {
+			rest, err = c.sock.TryWrite(rest) // the kernel wakes a writer only for much room
+		} else if errors.Is(err, sock.ErrWoken) {
+			err = brokenOff()
+		}
+		if !pace.keptUp(time.Since(start), len(p)-len(rest)) && len(rest) > 0 || err != nil {
+			c.sock.Break()
+			return false
+		}
+		p = rest
+	}
+	return true
+}
+
 // linger ends a connection on which the client may still be sending. Closing it
 // at once would reset it, and could destroy an answer that has not been read.
 func (c *conn) linger() {

@@ -8,16 +8,19 @@ import (
 // maxResting bounds the goroutines, and their grown stacks, that a burst leaves behind.
 const maxResting = 256
 
+// A chore is a connection or an HTTP/2 stream.
+type chore interface{ serve() }
+
 // A crew lends goroutines to connections for as long as they have something to
 // do. An idle connection so holds none, and a busy one grows no stack anew.
 type crew struct {
-	work      chan *conn
+	work      chan chore
 	resting   atomic.Int32
 	dismissal sync.Once
 }
 
 // run has c served. It does not block.
-func (w *crew) run(c *conn) {
+func (w *crew) run(c chore) {
 	select {
 	case w.work <- c:
 	default:
@@ -25,7 +28,7 @@ func (w *crew) run(c *conn) {
 	}
 }
 
-func (w *crew) toil(c *conn) {
+func (w *crew) toil(c chore) {
 	for c != nil {
 		c.serve()
 		c = nil

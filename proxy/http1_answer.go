@@ -1,12 +1,6 @@
 package proxy
 
-import (
-	"errors"
-	"time"
-
-	"github.com/weir/weir/internal/http1"
-	"github.com/weir/weir/internal/sock"
-)
+import "github.com/weir/weir/internal/http1"
 
 // answerWriter is the part of a relay that writes the answer.
 type answerWriter struct {
@@ -87,7 +81,7 @@ func (r *relay) deliver() {
 func (r *relay) queue(p []byte) {
 	if len(p) > 0 {
 		if r.outbox == nil {
-			r.outbox = newOutbox(r.x.server, r.write)
+			r.outbox = newOutbox(&r.x.server.budget, r.x.server.opts.Buffer, r.write)
 		}
 		r.outbox.push(p)
 	}
@@ -114,26 +108,12 @@ func (r *relay) trySend(last bool) []byte {
 	return rest
 }
 
-// write waits for the client to take p, while it keeps its pace. Otherwise it
-// resets the connection, so that the kernel too lets go of the answer.
 func (r *relay) write(p []byte) bool {
-	s := r.conn.sock
-	for len(p) > 0 {
-		start := time.Now()
-		rest, err := s.Write(p, r.pace.by(start))
-		if errors.Is(err, sock.ErrTimeout) {
-			rest, err = s.TryWrite(rest) // the kernel wakes a writer only for much room
-		} else if errors.Is(err, sock.ErrWoken) {
-			err = r.x.brokenOff()
-		}
-		if !r.pace.keptUp(time.Since(start), len(p)-len(rest)) && len(rest) > 0 || err != nil {
-			r.x.stop(errGone)
-			s.Break()
-			return false
-		}
-		p = rest
+	ok := r.conn.write(p, &r.pace, r.x.brokenOff)
+	if !ok {
+		r.x.stop(errGone)
 	}
-	return true
+	return ok
 }
 
 func (r *relay) cut() {

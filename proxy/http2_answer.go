@@ -1,8 +1,11 @@
 package proxy
 
 import (
+	"cmp"
 	"net/http"
+	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/weir/weir/internal/http1"
@@ -14,12 +17,19 @@ type answerState struct {
 	ending   *http1.Head // the trailer, once it is known
 	outbox   *outbox
 	pace     pace
+	over     bool // the handler has its outcome
+
+	mu      sync.Mutex
+	writing bool
 }
 
 func (s *stream) head(answer *http1.Head) {
 	header := s.w.Header()
 	answer.CopyTo(header, "")
 	if answer.Status < 200 {
+		// This makes net/http send a copy. If the stream were reset, it could
+		// otherwise still be reading the map while that is cleared.
+		header["Content-Length"] = nil
 		s.guarded(0, func() error {
 			s.w.WriteHeader(answer.Status)
 			return nil
@@ -54,27 +64,25 @@ func (s *stream) flush() {
 	switch {
 	case len(s.staged) > 0:
 		if s.outbox == nil {
-			s.outbox = newOutbox(s.x.server, func(p []byte) bool { return s.write(p) && s.push() })
+			s.outbox = newOutbox(&s.x.server.budget, s.x.server.opts.Buffer, s.write)
 		}
 		s.outbox.push(s.staged)
 		s.staged = s.staged[:0]
 	case s.outbox == nil && s.x.answered():
-		s.push() // the head, which flow control does not hold back
+		s.guarded(0, s.push) // the head, which flow control does not hold back
 	}
 }
 
+// deliver leaves to net/http only what flow control cannot hold back, so that a
+// stream is timed, and counted in the crowd, for as long as it holds memory.
 func (s *stream) deliver() {
 	if s.over {
 		return
 	}
-	s.unwatch()
-	whole := s.outbox.wait() && s.write(s.staged)
+	whole := s.link.outbox.keepsUp() && s.outbox.wait() && s.write(s.staged)
 	s.staged = s.staged[:0]
 	if s.ending != nil && len(s.ending.Fields()) > 0 {
 		s.ending.CopyTo(s.w.Header(), http.TrailerPrefix)
-	}
-	if window := s.pace.window; window > 0 { // for what net/http sends after the handler
-		_ = http.NewResponseController(s.w).SetWriteDeadline(time.Now().Add(window)) // HTTP/2 supports it
 	}
 	s.leave(whole)
 }
@@ -89,28 +97,24 @@ func (s *stream) cut() {
 
 // leave lets the handler return.
 func (s *stream) leave(whole bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	s.over = true
 	s.outcome <- whole
 }
 
 // write reports whether the client took p, a frame at a time, at its pace.
 func (s *stream) write(p []byte) bool {
-	for ok := true; len(p) > 0; {
-		frame := p[:min(len(p), maxFrame)]
-		if ok = s.guarded(len(frame), func() error {
+	for frame := range slices.Chunk(p, maxFrame) {
+		if !s.guarded(len(frame), func() error {
 			_, err := s.w.Write(frame)
-			return err
-		}); !ok {
+			return cmp.Or(err, s.push())
+		}) {
 			return false
 		}
-		p = p[len(frame):]
 	}
 	return true
 }
 
-func (s *stream) push() bool { return s.guarded(0, http.NewResponseController(s.w).Flush) }
+func (s *stream) push() error { return http.NewResponseController(s.w).Flush() }
 
 // guarded makes a write of n bytes that a stop, or the client's slowness, can
 // interrupt, and reports whether it went through.

@@ -6,17 +6,12 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"sync"
 	"time"
 
 	"github.com/weir/weir/internal/http1"
-	"github.com/weir/weir/internal/sock"
 )
 
 const (
-	// prefaceLine is how an HTTP/2 connection begins, over TLS or not.
-	prefaceLine = "PRI * HTTP/2.0\r\n"
-
 	maxStreams = 250
 	// streamWindow is what a client may send on a stream that is not being read.
 	streamWindow = 64 << 10
@@ -34,39 +29,43 @@ func isPreface(head *http1.Head, err error) bool {
 func (c *conn) serveHTTP2() {
 	stirred := make(chan struct{}, 1)
 	c.stirred.Store(&stirred)
-	view := sock.NewView(c.sock, prefaceLine)
-	server := c.newHTTP2Server()
-	listener := &lender{view: view, closed: make(chan struct{})}
-	go server.Serve(listener) //nolint:errcheck // it ends only because the listener does
-	defer listener.Close()
+	link := newLink(c)
+	server := link.newServer()
+	_ = server.Serve(&lender{link}) // it returns at once, and the link is served on
 
 	// With this, Shutdown sends GOAWAY and does not wait.
 	now, cancel := context.WithCancel(context.Background())
 	cancel()
-	for !c.server.expired.Load() {
+	for told := false; ; {
 		var tick <-chan time.Time
-		if notice, leaving := c.notice(); leaving {
+		if c.server.expired.Load() {
+			link.Close()
+		} else if notice, leaving := c.notice(); leaving {
 			tick = time.After(notice)
 		}
 		select {
-		case <-view.Done():
+		case <-link.closed:
+			link.settle()
 			c.linger()
 			return
 		case <-stirred:
-		case <-tick: // repeated, since a connection that has not finished its preface misses it
-			_ = server.Shutdown(now)
+		case <-tick:
+			if told && c.idleSince.Load() != 0 {
+				link.Close() // net/http would give the client a second more
+			}
+			told = true
+			_ = server.Shutdown(now) // repeated, since one that has not finished its preface misses it
 		}
 	}
-	view.Close()
 }
 
-func (c *conn) newHTTP2Server() *http.Server {
+func (l *link) newServer() *http.Server {
+	c := l.conn
 	server := &http.Server{
-		Handler:                      http.HandlerFunc(c.serveStream),
+		Handler:                      http.HandlerFunc(l.serveStream),
 		Protocols:                    new(http.Protocols),
 		DisableGeneralOptionsHandler: true,
 		MaxHeaderBytes:               http1.MaxHead,
-		ReadHeaderTimeout:            headTimeout,
 		IdleTimeout:                  idleTimeout,
 		ErrorLog:                     slog.NewLogLogger(c.server.log.Handler(), slog.LevelDebug),
 		ConnState: func(_ net.Conn, state http.ConnState) {
@@ -83,33 +82,21 @@ func (c *conn) newHTTP2Server() *http.Server {
 			MaxReceiveBufferPerConnection: (maxStreams + 1) * streamWindow,
 			MaxReadFrameSize:              maxFrame,
 			SendPingTimeout:               pingAfter,
-			WriteByteTimeout:              c.server.opts.ClientTimeout,
 		},
 	}
-	server.Protocols.SetUnencryptedHTTP2(true) // TLS, if any, lies below the view
+	server.Protocols.SetUnencryptedHTTP2(true) // TLS, if any, lies below the link
 	return server
 }
 
 // A lender is a listener with one connection.
-type lender struct {
-	view    *sock.View
-	lent    bool
-	closing sync.Once
-	closed  chan struct{}
-}
+type lender struct{ link net.Conn }
 
-func (l *lender) Accept() (net.Conn, error) {
-	if !l.lent {
-		l.lent = true
-		return l.view, nil
+func (l *lender) Accept() (link net.Conn, err error) {
+	if link, l.link = l.link, nil; link == nil {
+		err = net.ErrClosed
 	}
-	<-l.closed
-	return nil, net.ErrClosed
+	return link, err
 }
 
-func (l *lender) Close() error {
-	l.closing.Do(func() { close(l.closed) })
-	return nil
-}
-
-func (l *lender) Addr() net.Addr { return l.view.LocalAddr() }
+func (*lender) Close() error   { return nil }
+func (*lender) Addr() net.Addr { return new(net.TCPAddr) }

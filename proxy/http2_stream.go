@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -19,38 +18,33 @@ import (
 
 const errShortBody http1.Error = "the body's length differs from Content-Length"
 
-// A stream is the client of an exchange over HTTP/2.
+// A stream is the client of an exchange over HTTP/2. The exchange has a goroutine
+// beside the handler's, since the handler must return for the stream to end, and
+// a slot may be held for longer than that.
 type stream struct {
 	x        exchange
 	text     []byte // the request's head, as HTTP/1.1
 	trailers http1.Head
 	staged   []byte
-	guard    *time.Timer // interrupts a read or write that takes too long
+	guard    *time.Timer // interrupts a write that takes too long
+	outcome  chan bool   // tells the handler whether the answer is whole
 	streamState
 }
 
 // streamState is the part of a stream that starts from zero for each request.
 type streamState struct {
-	w        http.ResponseWriter
+	link     *link
+	verdict  error               // if set, what the request is refused with
+	w        http.ResponseWriter // out of bounds once the handler has its outcome
 	r        *http.Request
 	received int64
-	unhook   func() bool // stops the watch
-	tainted  bool        // a callback may yet touch the stream, so it cannot be reused
 	woken    atomic.Bool
 	answerState
-
-	// The handler must return for the stream to end, and may do so before the
-	// exchange does. From then on w is out of bounds.
-	outcome chan bool // whether the answer is whole
-	mu      sync.Mutex
-	over    bool
-	writing bool
 }
 
-// serveStream is the handler of the connection's streams.
-func (c *conn) serveStream(w http.ResponseWriter, r *http.Request) {
-	server := c.server
-	verdict := c.verdict
+// serveStream is the handler of the link's streams.
+func (l *link) serveStream(w http.ResponseWriter, r *http.Request) {
+	server, verdict := l.conn.server, l.conn.verdict
 	switch server.crowd.enter(nil) {
 	case shutOut:
 		panic(http.ErrAbortHandler)
@@ -60,32 +54,42 @@ func (c *conn) serveStream(w http.ResponseWriter, r *http.Request) {
 	}
 	s, ok := server.streams.Get().(*stream)
 	if !ok {
-		s = new(stream)
+		s = &stream{outcome: make(chan bool)}
 		s.x.init(server, s)
 	}
-	outcome := make(chan bool, 1)
-	s.streamState = streamState{w: w, r: r, outcome: outcome}
-	go s.serve(&c.peer, verdict)
-	if !<-outcome {
+	s.streamState = streamState{link: l, verdict: verdict, w: w, r: r}
+	server.crew.run(s)
+	if !s.await(r.Context()) {
 		panic(http.ErrAbortHandler) // net/http's way to RST_STREAM
 	}
 }
 
-func (s *stream) serve(from *peer, verdict error) {
+// await watches the client until the outcome is known.
+func (s *stream) await(client context.Context) (whole bool) {
+	select {
+	case whole = <-s.outcome:
+		return whole
+	case <-client.Done():
+		s.x.stop(errGone)
+		return <-s.outcome
+	}
+}
+
+func (s *stream) serve() {
 	x, server := &s.x, s.x.server
 	defer server.crowd.leave(nil)
-	x.begin(from)
+	x.begin(&s.link.conn.peer)
 	s.pace.window = server.opts.ClientTimeout
 	x.grpc = isGRPC(s.r.Header.Get("Content-Type"))
 	s.text = appendRequest(s.text[:0], s.r)
 	_, _, err := x.feedHead(s.text)
-	if err = cmp.Or(verdict, err); err == nil {
+	if err = cmp.Or(s.verdict, err); err == nil {
 		err = x.serve()
 	}
-	if x.finish(err) && !s.tainted {
+	if x.finish(err) {
 		x.trim()
-		s.text = server.budget.shrink(s.text)
-		s.w, s.r, s.staged = nil, nil, server.budget.shrink(s.staged)
+		s.text, s.staged = server.budget.shrink(s.text), server.budget.shrink(s.staged)
+		s.streamState = streamState{}
 		server.streams.Put(s)
 	}
 }
@@ -144,18 +148,9 @@ func (s *stream) trailer() *http1.Head { return &s.trailers }
 
 func (s *stream) present() bool { return s.r.Context().Err() == nil }
 
-func (s *stream) watch() {
-	if s.unhook == nil {
-		s.unhook = context.AfterFunc(s.r.Context(), func() { s.x.stop(errGone) })
-	}
-}
-
-func (s *stream) unwatch() {
-	if s.unhook != nil && !s.unhook() {
-		s.tainted = true
-	}
-	s.unhook = nil
-}
+// The handler watches all the time.
+func (*stream) watch()   {}
+func (*stream) unwatch() {}
 
 func (s *stream) wake() {
 	s.woken.Store(true)

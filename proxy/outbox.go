@@ -17,8 +17,8 @@ type outbox struct {
 	failed  bool
 }
 
-func newOutbox(s *Server, write func([]byte) bool) *outbox {
-	o := &outbox{budget: &s.budget, limit: s.opts.Buffer, write: write}
+func newOutbox(b *budget, limit int64, write func([]byte) bool) *outbox {
+	o := &outbox{budget: b, limit: limit, write: write}
 	o.shrunk.L = &o.mu
 	return o
 }
@@ -46,6 +46,18 @@ func (o *outbox) push(p []byte) {
 		o.writing = true
 		go o.drain()
 	}
+	o.awaitRoom()
+}
+
+// keepsUp waits as push does, and reports whether the client is still being written to.
+func (o *outbox) keepsUp() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.awaitRoom()
+	return !o.failed
+}
+
+func (o *outbox) awaitRoom() {
 	for o.writing && (o.size > o.limit || o.budget.spent()) {
 		o.shrunk.Wait()
 	}

@@ -19,7 +19,7 @@ import (
 func pattern(n int) string {
 	var b strings.Builder
 	for i := 0; b.Len() < n; i++ {
-		fmt.Fprintf(&b, "%x,", i)
+		fmt.Fprintf(&b, "%x,%s", i, "the quick brown fox jumps over the lazy dog;"[i%32:])
 	}
 	return b.String()[:n]
 }
@@ -168,10 +168,11 @@ func TestLargeUploadIsEchoedWhole(t *testing.T) {
 func TestClientThatWritesAllBeforeReadingGetsTheWorkersRefusal(t *testing.T) {
 	t.Parallel()
 	r := start(t)
-	client, call := r.send(post(32<<20)), r.next()
+	body := strings.Repeat("a", 32<<20)
+	client, call := r.send(post(len(body))), r.next()
 	call.write("HTTP/1.1 413 Too Large\r\nContent-Length: 0\r\n\r\n")
 	call.Close()
-	client.write(strings.Repeat("a", 32<<20))
+	client.write(body)
 	client.expectEnd("HTTP/1.1 413 Too Large\r\nContent-Length: 0\r\nConnection: close\r\n\r\n")
 }
 

@@ -57,7 +57,7 @@ func New(routes []Route, opts Options, log *slog.Logger) *Server {
 		nowhere:  &route{observer: opts.Unrouted},
 		log:      log,
 		crowd:    crowd{limit: opts.MaxConnections, conns: map[*conn]struct{}{}},
-		crew:     crew{work: make(chan *conn)},
+		crew:     crew{work: make(chan chore)},
 		failures: rate.Sometimes{First: 10, Interval: time.Second},
 		jams:     rate.Sometimes{Interval: 10 * time.Second},
 	}

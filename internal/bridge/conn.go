@@ -122,8 +122,8 @@ func (c *Conn) Close() {
 	}
 }
 
-// receive is the far end of Write.
-func (c *Conn) receive() ([]byte, error) {
+// receive is the far end of Write. It gives up when quit is closed.
+func (c *Conn) receive(quit <-chan struct{}) ([]byte, error) {
 	select {
 	case p, open := <-c.up:
 		if open {
@@ -131,8 +131,9 @@ func (c *Conn) receive() ([]byte, error) {
 		}
 		return nil, io.ErrUnexpectedEOF
 	case <-c.ctx.Done():
-		return nil, net.ErrClosed
+	case <-quit:
 	}
+	return nil, net.ErrClosed
 }
 
 // send is the far end of Peek. It takes p over.

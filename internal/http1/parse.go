@@ -1,6 +1,9 @@
 package http1
 
-import "bytes"
+import (
+	"bytes"
+	"errors"
+)
 
 // gulp is how much Feed copies at a time: most heads whole, and little of a body.
 const gulp = 1 << 10
@@ -17,9 +20,11 @@ func (h *Head) Feed(p []byte) (n int, done bool, err error) {
 		n += more
 		done, err = h.parseLines()
 	}
-	if done {
+	if done || errors.Is(err, ErrVersion) { // what follows is a body, or may be HTTP/2
 		n -= len(h.text) - h.line
 		h.text = h.text[:h.line]
+	}
+	if done {
 		err = h.finish()
 	}
 	return n, done && err == nil, err

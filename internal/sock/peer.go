@@ -1,6 +1,10 @@
 package sock
 
-import "net/netip"
+import (
+	"net"
+	"net/netip"
+	"syscall"
+)
 
 // Presence is how much of the peer is left.
 type Presence uint32
@@ -16,6 +20,17 @@ const (
 
 // Presence looks at the peer now, past whatever is still unread. It may be called beside a read.
 func (c *Conn) Presence() Presence { return presenceOf(poll(c.fd, pollEnded)) }
+
+// HungUp reports whether a socket that package net has is closed, or its peer no longer Present.
+func HungUp(conn net.Conn) bool {
+	p := Gone
+	if socket, ok := conn.(syscall.Conn); ok {
+		if raw, err := socket.SyscallConn(); err == nil {
+			_ = raw.Control(func(fd uintptr) { p = presenceOf(poll(int(fd), pollEnded)) }) // it fails if conn is closed
+		}
+	}
+	return p != Present
+}
 
 func presenceOf(events int16) Presence {
 	switch {

@@ -25,7 +25,7 @@ type Secure struct {
 
 // Handshake makes c secure. Side is [tls.Client] or [tls.Server]. A wake-up does not end it.
 func Handshake(c *Conn, side func(net.Conn, *tls.Config) *tls.Conn, config *tls.Config, by time.Time) (*Secure, error) {
-	s := &Secure{Conn: c, wire: wire{Conn: NewView(c, ""), raw: c, by: by, shaking: true}}
+	s := &Secure{Conn: c, wire: wire{Inert: Inert{c.Peer()}, raw: c, by: by, shaking: true}}
 	s.tls = side(&s.wire, config)
 	err := s.tls.Handshake()
 	if sendErr := s.wire.sendAll(); err == nil { // the last flight, or an alert
@@ -120,11 +120,11 @@ func (s *Secure) Close() {
 
 // A wire is the connection as TLS sees it. Writes only queue, and so cannot fail.
 type wire struct {
-	net.Conn // for the addresses
-	raw      *Conn
-	shaking  bool
-	waits    bool // a read may wait, until by
-	by       time.Time
+	Inert
+	raw     *Conn
+	shaking bool
+	waits   bool // a read may wait, until by
+	by      time.Time
 
 	mu     sync.Mutex // reading can make TLS write
 	queued window
@@ -180,6 +180,3 @@ func (w *wire) sendAll() error {
 		}
 	}
 }
-
-// SetWriteDeadline keeps TLS's hands off the socket's timer.
-func (w *wire) SetWriteDeadline(time.Time) error { return nil }

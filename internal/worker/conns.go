@@ -24,6 +24,9 @@ const (
 	// justUsed is so short that asking the kernel about a connection would tell
 	// little more than its last answer did.
 	justUsed = time.Millisecond
+	// maxTurn is how long the older connections are all kept while the newest has had
+	// no answer. A worker that serves one at a time gets to it only when they close.
+	maxTurn = 25 * time.Millisecond
 )
 
 // A Conn carries a request to a worker. The methods are described at [sock.Conn].
@@ -50,6 +53,8 @@ type conns struct {
 	idle   []idleConn // the longest idle first
 	expiry *time.Timer
 	closed bool
+	newest sock.Stream // until it has had an answer
+	turn   time.Time   // since when it, or one before it, has waited for another to close
 }
 
 type idleConn struct {
@@ -114,6 +119,7 @@ func (p *conns) get(ctx context.Context, now time.Time, repeatable bool) (Conn, 
 		return nil, err
 	}
 	if p.tls == nil {
+		p.expect(plain, now)
 		return plain, nil
 	}
 	secure, err := sock.Handshake(plain, tls.Client, p.tls, time.Now().Add(dialTimeout))
@@ -129,6 +135,16 @@ func (p *conns) dial(ctx context.Context) (net.Conn, error) {
 	return dialer.DialContext(ctx, p.at.Network, p.at.Address)
 }
 
+// expect notes a new connection, which the worker may not have accepted yet.
+func (p *conns) expect(conn sock.Stream, now time.Time) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.newest == nil {
+		p.turn = now
+	}
+	p.newest = conn
+}
+
 func (p *conns) pop() (c idleConn) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -141,24 +157,37 @@ func (p *conns) pop() (c idleConn) {
 func (p *conns) put(conn sock.Stream, now time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.closed {
+	if conn == p.newest {
+		p.newest = nil
+	}
+	if p.closed || p.newest != nil && now.Sub(p.turn) > maxTurn {
+		p.turn = now
 		conn.Close()
 		return
 	}
 	p.idle = append(p.idle, idleConn{conn, now})
 	if p.expiry == nil {
-		p.expiry = time.AfterFunc(maxIdle, p.expire)
+		p.expiry = time.AfterFunc(p.idleLimit(), p.expire)
+	} else if p.newest != nil {
+		p.expiry.Reset(maxTurn)
 	}
+}
+
+func (p *conns) idleLimit() time.Duration {
+	if p.newest != nil {
+		return maxTurn
+	}
+	return maxIdle
 }
 
 // expire closes the connections that have been idle too long.
 func (p *conns) expire() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.closeOlder(maxIdle)
+	p.closeOlder(p.idleLimit())
 	p.expiry = nil
 	if len(p.idle) > 0 {
-		p.expiry = time.AfterFunc(maxIdle-time.Since(p.idle[0].since), p.expire)
+		p.expiry = time.AfterFunc(p.idleLimit()-time.Since(p.idle[0].since), p.expire)
 	}
 }
 

@@ -154,7 +154,7 @@ func (w *Worker) ask(ctx context.Context, conn net.Conn) error {
 	request.Close = true
 	request.Header.Set("User-Agent", "weir-probe")
 	asked := method + " " + request.URL.RequestURI()
-	answer, err := transport(w.conns.streams != nil, func(context.Context) (net.Conn, error) { return conn, nil }).RoundTrip(request)
+	answer, err := transport(w.conns.streams != nil, conn).RoundTrip(request)
 	if err != nil {
 		return fmt.Errorf("it accepts connections but did not answer %s: %w", asked, err)
 	}
