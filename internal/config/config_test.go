@@ -54,7 +54,7 @@ func TestDefaults(t *testing.T) {
 		AdminListen:  config.Address{Network: "tcp", Address: ":9347"},
 		DrainTimeout: 5 * time.Minute,
 		Pools: []worker.Options{{
-			Name: "default", Command: []string{"./app"}, MinWorkers: 1,
+			Name: "default", Command: []string{"./app"}, MinWorkers: 1, ContentType: "application/octet-stream", Buffer: 1 << 20,
 			Limiter:     limiter.Options{Burst: 1, MaxQueue: 1000, QueueTimeout: 30 * time.Second},
 			IdleTimeout: 5 * time.Minute, StartTimeout: 5 * time.Minute, StopTimeout: 10 * time.Second, StopSignal: syscall.SIGTERM,
 			DrainTimeout: 5 * time.Minute,
@@ -75,7 +75,7 @@ func TestEachSettingReachesItsOption(t *testing.T) {
 		AdminListen: config.Address{Network: "tcp", Address: "[::1]:9000"},
 		AdminToken:  "Secret", DrainDelay: 1 * time.Second, DrainTimeout: 2 * time.Second,
 		Pools: []worker.Options{{
-			Name: "default", Command: []string{"app", "a b", "{port}"}, ReadyPath: "/Up?deep=1", Concurrency: 2, Kind: worker.H2C,
+			Name: "default", Command: []string{"app", "a b", "{port}"}, ReadyPath: "/Up?deep=1", Concurrency: 2, ContentType: "application/octet-stream", Buffer: 2000, Kind: worker.H2C,
 			Limiter: limiter.Options{
 				Limit: 3, MaxQueue: limiter.NoQueue, QueueTimeout: 4 * time.Second, Order: limiter.LIFO,
 				MinDuration: 5 * time.Second, Rate: 0.5, Burst: 4, TenantLimit: 8,

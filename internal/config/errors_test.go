@@ -74,6 +74,13 @@ func TestABadSettingGetsOneLineWithItsNameTheCauseAndAnExample(t *testing.T) {
 		{"fixed WEIR_WORKERS", "WEIR_MAX_WORKERS=4", "WEIR_WORKERS=2"},
 		{"above WEIR_MAX_WORKERS", "WEIR_MIN_WORKERS=4", "WEIR_MAX_WORKERS=2"},
 		{"needs WEIR_LIMIT", "WEIR_MIN_DURATION=1s"},
+		{"only when weir spawns", "WEIR_KIND=exec", upstream},
+		{"only when WEIR_KIND is exec", "WEIR_CONTENT_TYPE=text/plain"},
+		{"not a media type", "WEIR_CONTENT_TYPE=json", "WEIR_KIND=exec"},
+		{"not a media type", "WEIR_CONTENT_TYPE=text/plain;\r\n a=b", "WEIR_KIND=exec"},
+		{"KIND is exec", "WEIR_WORKERS=2", "WEIR_KIND=exec"},
+		{"KIND is background", "WEIR_LIMIT=2", "WEIR_KIND=background"},
+		{"background, exec, h2c, http", "WEIR_KIND=cgi", "WEIR_CONTENT_TYPE=text/plain"},
 		{"needs WEIR_RATE", "WEIR_BURST=5"},
 		{"not a whole number", "WEIR_LIMIT=x", "WEIR_MIN_DURATION=1s"},
 

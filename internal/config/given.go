@@ -56,7 +56,7 @@ func (g given) problems() []error {
 		all = append(append(all, g.plain.problems()...), ErrNoApp)
 	case !g.plain.hasApp():
 		const because = "is the default pool's, which has no app; named pools inherit nothing, and take it as " + poolPrefix + "NAME_..."
-		all = append(all, g.plain.problems(g.plain.unused(func(Setting) bool { return true }, because))...)
+		all = append(all, g.plain.problems(g.plain.unused(func(Setting) string { return because }))...)
 	}
 	for _, p := range g.pools {
 		routed := slices.ContainsFunc(g.routes, func(r route) bool { return r.leadsTo(p) })

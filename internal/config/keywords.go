@@ -35,7 +35,9 @@ func (b *boolean) UnmarshalText(text []byte) error {
 }
 
 func (k *kind) UnmarshalText(text []byte) error {
-	return choose(k, text, map[string]kind{"http": kind(worker.HTTP), "h2c": kind(worker.H2C)})
+	return choose((*worker.Kind)(k), text, map[string]worker.Kind{
+		"http": worker.HTTP, "h2c": worker.H2C, "exec": worker.Exec, "background": worker.Background,
+	})
 }
 
 func (o *order) UnmarshalText(text []byte) error {

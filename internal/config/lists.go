@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"mime"
 	"net/netip"
 	"regexp"
 	"strings"
@@ -23,6 +24,7 @@ type (
 	names      []string
 	matches    []proxy.Match
 	headerName string
+	mediaType  string
 )
 
 // items splits a list at commas, spaces and line ends.
@@ -117,6 +119,15 @@ func (h *headerName) UnmarshalText(text []byte) error {
 		return errors.New("not the name of one header")
 	}
 	*h = headerName(text)
+	return nil
+}
+
+func (m *mediaType) UnmarshalText(text []byte) error {
+	name, _, err := mime.ParseMediaType(string(text))
+	if err != nil || !strings.Contains(name, "/") || strings.ContainsFunc(string(text), unicode.IsControl) {
+		return errors.New("not a media type")
+	}
+	*m = mediaType(text)
 	return nil
 }
 

@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -31,23 +32,43 @@ func (p pool) hasApp() bool {
 	return p.spawns() || len(p.Upstream) > 0 || p.malformed("UPSTREAM", "COMMAND")
 }
 
+func (p pool) is(kind worker.Kind) bool { return worker.Kind(p.Kind) == kind }
+
+func (p pool) addresses() bool { return len(p.Upstream) > 0 && !p.spawns() }
+
+// ignores returns why a setting has no effect in this pool, or "" if it has.
+func (p pool) ignores(s Setting) string {
+	among := func(keys string) bool { return slices.Contains(strings.Fields(keys), s.key) }
+	switch {
+	case p.malformed("KIND") || among("KIND COMMAND UPSTREAM"):
+	case p.addresses() && s.Spawned:
+		return needsCommand
+	case among("CONTENT_TYPE") && !p.is(worker.Exec):
+		return "applies only when $KIND is exec"
+	case p.is(worker.Exec) && (s.Spawned && !among("MAX_WORKERS") || among("READY_PATH ON_ABORT RETRIES")):
+		return "does not apply when $KIND is exec, since each request has a process of its own"
+	case p.is(worker.Background) && !among("WORKERS STOP_SIGNAL STOP_TIMEOUT MAX_AGE MAX_MEMORY"):
+		return "does not apply when $KIND is background, since such a pool takes no requests"
+	}
+	return ""
+}
+
+const needsCommand = "applies only when weir spawns the app, and $UPSTREAM names one that is already running"
+
 // rules takes the address that weir listens on, and whether a route leads to the pool.
 func (p pool) rules(listen Address, routed bool) []rule {
-	const (
-		needsCommand = "applies only when weir spawns the app, and $UPSTREAM names one that is already running"
-		fixed        = "has no effect beside a fixed $WORKERS; unset one of them"
-	)
-	addresses := len(p.Upstream) > 0 && !p.spawns()
+	const fixed = "has no effect beside a fixed $WORKERS; unset one of them"
 	loops := slices.ContainsFunc(p.Upstream, func(u worker.Upstream) bool {
 		return listen.receives(Address{Network: u.Network, Address: u.Address})
 	})
-	return append(p.unused(func(s Setting) bool { return addresses && s.Spawned }, needsCommand), []rule{
+	return append(p.unused(p.ignores), []rule{
 		{!p.hasApp(), "COMMAND", "a pool needs this or $UPSTREAM"},
 		{len(p.Upstream) > 0 && p.spawns(), "UPSTREAM", "there is also a command to spawn; give one or the other"},
 		{len(p.Command) > 0 && len(p.args) > 0, "COMMAND", "there is also a command after --; give one or the other"},
 		{loops, "UPSTREAM", "weir itself would listen there; give it a port of its own with WEIR_LISTEN"},
-		{p.name != DefaultName && len(p.Match) == 0 && !routed, "MATCH", "no request would reach this pool"},
-		{addresses && proxy.OnAbort(p.OnAbort) == proxy.Kill, "ON_ABORT", needsCommand},
+		{p.name != DefaultName && len(p.Match) == 0 && !routed && !p.is(worker.Background), "MATCH KIND", "no request would reach this pool"},
+		{p.addresses() && (p.is(worker.Exec) || p.is(worker.Background)), "KIND", needsCommand},
+		{p.addresses() && proxy.OnAbort(p.OnAbort) == proxy.Kill, "ON_ABORT", needsCommand},
 		{p.Workers > 0 && p.changed("MIN_WORKERS"), "MIN_WORKERS", fixed},
 		{p.Workers > 0 && p.changed("MAX_WORKERS"), "MAX_WORKERS", fixed},
 		{p.Workers > 0 && p.changed("SCALE_STEPS"), "SCALE_STEPS", fixed},
@@ -60,10 +81,10 @@ func (p pool) rules(listen Address, routed bool) []rule {
 	}...)
 }
 
-// applying leaves out the settings for the other way of having an app.
+// applying leaves out the settings that have no effect.
 func (p pool) applying() []Value {
 	return slices.DeleteFunc(slices.Clone(p.values), func(v Value) bool {
-		return !v.changed() && (v.Spawned && !p.spawns() || v.key == "UPSTREAM" || v.key == "COMMAND")
+		return !v.changed() && (p.ignores(v.Setting) != "" || v.key == "UPSTREAM" || v.key == "COMMAND")
 	})
 }
 
@@ -73,6 +94,8 @@ func (p pool) workerOptions(process processSettings) worker.Options {
 		Upstreams:   p.Upstream,
 		Command:     slices.Concat(p.Command, p.args), // one of the two is empty
 		Kind:        worker.Kind(p.Kind),
+		ContentType: string(p.ContentType),
+		Buffer:      int64(process.Buffer),
 		Concurrency: int(p.Concurrency),
 		Limiter: limiter.Options{
 			Limit:        int(p.Limit),

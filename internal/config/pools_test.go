@@ -34,6 +34,17 @@ func TestRoutesMatchBeforePoolsAndTheDefaultPoolLast(t *testing.T) {
 	}, order)
 }
 
+func TestABackgroundPoolGetsNoRouteAndAnExecPoolItsType(t *testing.T) {
+	cfg, err := loadWords(`WEIR_COMMAND=mailer WEIR_KIND=background WEIR_POOLS=cron,pdf
+		WEIR_POOL_CRON_COMMAND=cron WEIR_POOL_CRON_KIND=Background WEIR_POOL_CRON_WORKERS=2
+		WEIR_POOL_PDF_COMMAND=pdf WEIR_POOL_PDF_KIND=exec WEIR_POOL_PDF_MATCH=/ WEIR_POOL_PDF_CONTENT_TYPE=text/plain;charset=utf-8`)
+	require.NoError(t, err)
+	require.Len(t, cfg.Routes, 1)
+	assert.Equal(t, "pdf", cfg.Routes[0].PoolName)
+	assert.Equal(t, []int{1, 2}, []int{cfg.Pools[0].MinWorkers, cfg.Pools[1].MinWorkers})
+	assert.Equal(t, "text/plain;charset=utf-8", cfg.Pools[2].ContentType)
+}
+
 func TestPoolsInheritNothing(t *testing.T) {
 	cfg, err := loadWords("WEIR_COMMAND=web WEIR_LIMIT=5 WEIR_POOLS=a WEIR_POOL_A_COMMAND=a WEIR_POOL_A_MATCH=/a WEIR_POOL_A_MAX_QUEUE=7")
 	require.NoError(t, err)
@@ -73,6 +84,8 @@ func TestAMistakeInAPoolOrRouteGetsOneLineThatNamesItsVariable(t *testing.T) {
 		pool + "WEIR_POOLS=a,a-max":            `^WEIR_POOLS=a,a-max: .*share WEIR_POOL_A_MAX_`,
 		pool + route + "WEIR_COMMAND=":         `^WEIR_ROUTE_R_POOL=default .*no such pool, only a\.`,
 		route + "WEIR_ROUTE_R_POOL=x":          `^WEIR_ROUTE_R_POOL=x: there is no such pool, only default\.`,
+		pool + "WEIR_POOL_A_KIND=background":   `^WEIR_POOL_A_MATCH=/a: .*takes no requests`,
+		route + "WEIR_KIND=background":         `^WEIR_ROUTE_R_POOL=default .*takes no requests`,
 		route + "WEIR_ROUTE_R_MATCH=":          `^WEIR_ROUTE_R_MATCH=none .*no request`,
 		route + "WEIR_ROUTE_R_MATCH=r":         `^WEIR_ROUTE_R_MATCH=r: .*\[METHOD \]\[HOST\]/PATH`,
 		route + "WEIR_ROUTE_R_PRIORITY=8":      `^WEIR_ROUTE_R_PRIORITY=8: must be at most 7`,

@@ -45,8 +45,8 @@ func (p process) rules(admin Address) []rule {
 		{p.TLSKey != "" && p.TLSCert == "", "TLS_CERT", "is needed with $TLS_KEY"},
 		{unusable != nil, "TLS_CERT", fmt.Sprint("is not usable with $TLS_KEY: ", unusable)},
 		{p.JobsDir == "" && len(p.JobsMatch) > 0, "JOBS_DIR", "is needed with $JOBS_MATCH"},
-		{p.JobsDir == "" && p.value("JOBS_TTL").changed(), "JOBS_TTL", "has no effect without $JOBS_DIR"},
-		{p.JobsDir == "" && p.value("JOBS_MAX_SIZE").changed(), "JOBS_MAX_SIZE", "has no effect without $JOBS_DIR"},
+		{p.JobsDir == "" && p.changed("JOBS_TTL"), "JOBS_TTL", "has no effect without $JOBS_DIR"},
+		{p.JobsDir == "" && p.changed("JOBS_MAX_SIZE"), "JOBS_MAX_SIZE", "has no effect without $JOBS_DIR"},
 		{p.JobsMaxSize < 64<<10, "JOBS_MAX_SIZE", "must be at least 64Ki; give a unit"},
 	}
 }

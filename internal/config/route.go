@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weir/weir/internal/worker"
 	"github.com/weir/weir/limiter"
 	"github.com/weir/weir/proxy"
 )
@@ -38,6 +39,7 @@ func (r route) rules(pools []pool) []rule {
 	return []rule{
 		{len(r.Match) == 0, "MATCH", "no request would take this route"},
 		{len(pools) > 0 && !slices.ContainsFunc(pools, r.leadsTo), "POOL", "there is no such pool, only " + strings.Join(known, ", ")},
+		{slices.ContainsFunc(pools, func(p pool) bool { return r.leadsTo(p) && p.is(worker.Background) }), "POOL", "a background pool takes no requests"},
 		{r.MinDuration > 0 && r.Limit == 0, "MIN_DURATION LIMIT", "needs $LIMIT"},
 	}
 }
@@ -66,7 +68,7 @@ func inMatchOrder(routes []route, pools []pool) []Route {
 		named = append(named, r.within(pools[slices.IndexFunc(pools, r.leadsTo)]))
 	}
 	for _, p := range pools {
-		if p.name == DefaultName {
+		if p.name == DefaultName && !p.is(worker.Background) {
 			fallback = append(fallback, p.route())
 		} else if len(p.Match) > 0 {
 			named = append(named, p.route())

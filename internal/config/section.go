@@ -83,10 +83,10 @@ func (s section) problems(rules ...[]rule) (all []error) {
 	return all
 }
 
-// unused returns a rule against changing any of the settings that have no effect.
-func (s section) unused(noEffect func(Setting) bool, because string) (rules []rule) {
+// unused returns a rule against changing any of the settings for which why has a reason.
+func (s section) unused(why func(Setting) string) (rules []rule) {
 	for _, v := range s.values {
-		rules = append(rules, rule{v.changed() && noEffect(v.Setting), v.key, because})
+		rules = append(rules, rule{v.changed() && why(v.Setting) != "", v.key, why(v.Setting)})
 	}
 	return rules
 }

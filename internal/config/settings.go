@@ -42,11 +42,12 @@ type processSettings struct {
 
 // poolSettings describe one set of workers, and the requests that go to it.
 type poolSettings struct {
-	Upstream  upstreams `env:"UPSTREAM" default:"none" example:"127.0.0.1:3000" help:"apps that are already running: a list of host:port, unix:PATH, or http://, https:// or h2c:// URLs; dns+ before a URL makes each address a worker"`
-	Command   command   `env:"COMMAND" default:"none" example:"gunicorn -b 127.0.0.1:{port} app:app" help:"the app to spawn, in place of arguments after --; split into words, and run with no shell"`
-	Kind      kind      `env:"KIND" default:"http" example:"h2c" help:"what the app speaks: http or h2c"`
-	Match     matches   `env:"MATCH" default:"none" example:"POST /render,img.example.com/" help:"the requests that the pool takes; with none, the default pool takes all that are left"`
-	ReadyPath urlPath   `env:"READY_PATH" default:"none" example:"/healthz" help:"a worker is ready when this path answers 2xx"`
+	Upstream    upstreams `env:"UPSTREAM" default:"none" example:"127.0.0.1:3000" help:"apps that are already running: a list of host:port, unix:PATH, or http://, https:// or h2c:// URLs; dns+ before a URL makes each address a worker"`
+	Command     command   `env:"COMMAND" default:"none" example:"gunicorn -b 127.0.0.1:{port} app:app" help:"the app to spawn, in place of arguments after --; split into words, and run with no shell"`
+	Kind        kind      `env:"KIND" default:"http" example:"exec" help:"http or h2c for a server; exec to run the command once a request; background if it takes no requests"`
+	ContentType mediaType `env:"CONTENT_TYPE" default:"application/octet-stream" example:"text/plain" help:"the type of an exec command's output"`
+	Match       matches   `env:"MATCH" default:"none" example:"POST /render,img.example.com/" help:"the requests that the pool takes; with none, the default pool takes all that are left"`
+	ReadyPath   urlPath   `env:"READY_PATH" default:"none" example:"/healthz" help:"a worker is ready when this path answers 2xx"`
 
 	Concurrency  count    `env:"CONCURRENCY" default:"auto" example:"4" help:"requests at once in each worker"`
 	Limit        count    `env:"LIMIT" default:"none" example:"100" help:"requests at once in all workers together"`
