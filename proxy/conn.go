@@ -150,6 +150,9 @@ func (c *conn) readHead(x *exchange) error {
 // says nothing against it. Otherwise it resets the connection, so that the kernel
 // too lets go of the answer.
 func (c *conn) write(p []byte, pace *pace, brokenOff func() error) bool {
+	size := len(p)
+	p, _ = c.sock.TryWrite(p) // most often that is all, and needs no clock. An error will come again
+	pace.keptUp(0, size-len(p))
 	for len(p) > 0 {
 		start := time.Now()
 		rest, err := c.sock.Write(p, pace.by(start))

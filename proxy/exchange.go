@@ -60,6 +60,7 @@ func (x *exchange) begin(from *peer) {
 
 // feedHead is Feed for the request's head, within the budget for large ones.
 func (x *exchange) feedHead(p []byte) (n int, done bool, err error) {
+	x.server.budget.growHead(&x.request, len(p))
 	n, done, err = x.request.Feed(p)
 	if excess := x.request.Size() - smallBuffer; excess > x.charged {
 		if x.server.budget.heads.Add(int64(excess-x.charged)) > headBudget && err == nil {
@@ -145,14 +146,6 @@ func (x *exchange) repeatable() bool {
 	return false
 }
 
-// onAbort passes on every cancellation of a gRPC call, as its servers expect.
-func (x *exchange) onAbort() OnAbort {
-	if x.grpc {
-		return Cancel
-	}
-	return x.route.OnAbort
-}
-
 // finish ends the exchange, with the error that reading or serving it gave. It
 // reports whether x may be used again.
 func (x *exchange) finish(err error) (reusable bool) {
@@ -187,11 +180,8 @@ func (x *exchange) finish(err error) (reusable bool) {
 func (x *exchange) trim() {
 	b := &x.server.budget
 	x.body.piece, x.trip.out = b.shrink(x.body.piece), b.shrink(x.trip.out)
-	for _, head := range [...]*http1.Head{&x.request, &x.trip.answer} {
-		if head.Size() > smallBuffer {
-			*head = http1.Head{}
-		}
-	}
+	b.shrinkHead(&x.request)
+	b.shrinkHead(&x.trip.answer)
 }
 
 // answered reports whether the client has been given a final head.

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"slices"
 	"time"
 
 	"github.com/weir/weir/internal/http1"
@@ -91,8 +90,7 @@ func (x *exchange) submits() bool {
 	if h.Lookup(prefer) == nil || !preferencesOf(h).async || string(h.Method()) == "HEAD" || x.upgrades() || x.grpc {
 		return false
 	}
-	d := destinationOf(h)
-	return slices.ContainsFunc(x.server.opts.Jobs.Match, func(m Match) bool { return m.matches(&d) })
+	return len(x.server.opts.Jobs.Match) > 0 && x.server.jobMatches.first(h) == 0
 }
 
 // writeJob writes the request with its id and its time of arrival, and without

@@ -2,10 +2,8 @@ package proxy
 
 import (
 	"bytes"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"path"
 	"strings"
 
 	"github.com/weir/weir/internal/http1"
@@ -58,73 +56,82 @@ func (m Match) String() string {
 	return text
 }
 
-// A destination is what a request is matched by, with every spelling made one.
-type destination struct{ method, host, path []byte }
-
-func destinationOf(request *http1.Head) destination {
-	host, target := splitTarget(request)
-	return destination{request.Method(), hostOf(host), cleanPath(target)}
+// A matchIndex finds the first of several lists of matches that takes a request,
+// in a time that does not grow with their number.
+type matchIndex struct {
+	all   int // the first list that is empty, and so takes all; or else their number
+	hosts map[string]*matchNode
 }
 
-func (m *Match) matches(d *destination) bool {
-	if len(d.path) < len(m.path) || string(d.path[:len(m.path)]) != m.path {
-		return false
-	}
-	rest := d.path[len(m.path):]
-	return (len(rest) == 0 || m.below && (rest[0] == '/' || m.path == "")) &&
-		(m.host == "" || strings.EqualFold(m.host, string(d.host))) &&
-		(m.method == "" || strings.EqualFold(m.method, string(d.method)) || m.method == "GET" && string(d.method) == "HEAD")
+// A matchNode is one segment of the paths of a host, or of any host.
+type matchNode struct {
+	ending []listedMatch // in the lists' order
+	below  map[string]*matchNode
 }
 
-// splitTarget returns a request's authority and its raw path. An absolute target overrides Host.
-func splitTarget(request *http1.Head) (authority, rawPath []byte) {
-	authority, rawPath = request.Get(http1.Host), request.Target()
-	if end := bytes.IndexAny(rawPath, "?#"); end >= 0 {
-		rawPath = rawPath[:end]
-	}
-	if len(rawPath) == 0 || rawPath[0] == '/' {
-		return authority, rawPath
-	}
-	if _, rest, absolute := bytes.Cut(rawPath, []byte("://")); absolute {
-		authority, _, _ = bytes.Cut(rest, []byte("/"))
-		return authority[bytes.LastIndexByte(authority, '@')+1:], rest[len(authority):]
-	}
-	return authority, rawPath
+type listedMatch struct {
+	Match
+	list int
 }
 
-// hostOf takes the port and a closing dot off an authority.
-func hostOf(authority []byte) []byte {
-	if colon := bytes.LastIndexByte(authority, ':'); colon > bytes.LastIndexByte(authority, ']') {
-		authority = authority[:colon]
-	}
-	return bytes.TrimSuffix(authority, []byte("."))
-}
-
-// cleanPath decodes a path, and drops its segments' parameters, its dot segments,
-// and its doubled and closing slashes: all that one server or another ignores.
-func cleanPath(raw []byte) []byte {
-	if bytes.ContainsAny(raw, `%;\`) || bytes.Contains(raw, []byte("//")) || bytes.Contains(raw, []byte("/.")) {
-		segments := strings.Split(strings.ReplaceAll(unescape(raw), `\`, "/"), "/")
-		for i, segment := range segments {
-			segments[i], _, _ = strings.Cut(segment, ";")
+func newMatchIndex(lists [][]Match) (index matchIndex) {
+	for _, list := range lists {
+		if len(list) == 0 {
+			break
 		}
-		raw = []byte(path.Clean("/" + strings.Join(segments, "/")))
+		for _, m := range list {
+			node := grow(&index.hosts, m.host)
+			for _, segment := range strings.Split(m.path, "/")[1:] {
+				node = grow(&node.below, segment)
+			}
+			node.ending = append(node.ending, listedMatch{m, index.all})
+		}
+		index.all++
 	}
-	return bytes.TrimSuffix(raw, []byte("/"))
+	return index
 }
 
-// unescape leaves a bad escape as it is, as most servers do, where url.PathUnescape
-// would give up on the whole path.
-func unescape(raw []byte) string {
-	decoded := make([]byte, 0, len(raw))
-	for i := 0; i < len(raw); i++ {
-		if raw[i] == '%' && i+3 <= len(raw) {
-			if longer, err := hex.AppendDecode(decoded, raw[i+1:i+3]); err == nil {
-				decoded, i = longer, i+2
-				continue
+func grow(nodes *map[string]*matchNode, key string) *matchNode {
+	if *nodes == nil {
+		*nodes = map[string]*matchNode{}
+	}
+	if (*nodes)[key] == nil {
+		(*nodes)[key] = new(matchNode)
+	}
+	return (*nodes)[key]
+}
+
+// first returns the number of lists if none takes the request.
+func (index *matchIndex) first(request *http1.Head) int {
+	if index.hosts == nil {
+		return index.all
+	}
+	host, path := splitTarget(request)
+	path = cleanPath(path)
+	found := index.hosts[""].first(request.Method(), path, index.all)
+	if len(index.hosts) > 1 || index.hosts[""] == nil {
+		found = index.hosts[strings.ToLower(string(hostOf(host)))].first(request.Method(), path, found)
+	}
+	return found
+}
+
+// first returns the lesser of found and the first list that matches at or below node.
+func (node *matchNode) first(method, path []byte, found int) int {
+	for node != nil {
+		for _, m := range node.ending {
+			if (len(path) == 0 || m.below) && m.takes(method) {
+				found = min(found, m.list)
 			}
 		}
-		decoded = append(decoded, raw[i])
+		if len(path) == 0 {
+			break
+		}
+		segment, _, _ := bytes.Cut(path[1:], []byte("/"))
+		node, path = node.below[string(segment)], path[1+len(segment):]
 	}
-	return string(decoded)
+	return found
+}
+
+func (m *Match) takes(method []byte) bool {
+	return m.method == "" || strings.EqualFold(m.method, string(method)) || m.method == "GET" && string(method) == "HEAD"
 }

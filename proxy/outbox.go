@@ -78,13 +78,10 @@ func (o *outbox) wait() bool {
 
 func (o *outbox) drain() {
 	var taken spool
-	batch := o.budget.grow(nil, batchSize)
-	defer o.budget.shrink(batch)
 	ok := true
 	for o.swap(&taken, ok) {
-		for offset := 0; ok && offset < taken.size; offset += batchSize {
-			batch = taken.appendBatch(batch[:0], offset)
-			ok = o.write(batch)
+		for _, b := range taken.blocks {
+			ok = ok && o.write(b.data)
 		}
 	}
 }

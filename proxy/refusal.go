@@ -76,6 +76,12 @@ func Refusals() []Refusal {
 	return codes
 }
 
+// A public error has words for the client.
+type public interface {
+	error
+	Public() string
+}
+
 // problemOf names the failure err. An http1.Error is the client's: those of
 // workers are turned into WorkerFailed where they arise.
 func problemOf(err error, rejectStatus int) problem {
@@ -101,5 +107,8 @@ func problemOf(err error, rejectStatus int) problem {
 	p := problems[slices.IndexFunc(problems[:], func(p problem) bool { return p.code == code })]
 	p.status = cmp.Or(p.status, rejectStatus, http.StatusServiceUnavailable)
 	p.detail = cmp.Or(string(malformed), p.detail)
+	if told, ok := errors.AsType[public](err); ok {
+		p.detail = told.Public()
+	}
 	return p
 }

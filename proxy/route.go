@@ -30,7 +30,6 @@ const maxBypassed = 4
 type route struct {
 	Policy
 	name, pool string
-	match      []Match
 	observer   Observer
 	slots      *limiter.Pool[*worker.Worker]
 	gate       *limiter.Gate
@@ -39,7 +38,7 @@ type route struct {
 
 func newRoute(from Route) *route {
 	r := &route{
-		Policy: from.Policy, name: from.Name, pool: from.Pool.Name(), match: from.Match, observer: from.Observer,
+		Policy: from.Policy, name: from.Name, pool: from.Pool.Name(), observer: from.Observer,
 		slots: from.Pool.Limiter(), bypassed: semaphore.NewWeighted(maxBypassed),
 	}
 	r.TenantHeader, r.PriorityHeader = strings.ToLower(r.TenantHeader), strings.ToLower(r.PriorityHeader)
@@ -51,26 +50,13 @@ func newRoute(from Route) *route {
 
 // findRoute sets x.route to the first that matches.
 func (x *exchange) findRoute() error {
-	var d destination
-	for i, r := range x.server.routes {
-		if i == 0 && len(r.match) > 0 {
-			d = destinationOf(&x.request)
-		}
-		if r.takes(&d) {
-			x.route = r
-			return nil
-		}
+	s := x.server
+	i := s.matches.first(&x.request)
+	if i >= len(s.routes) {
+		return NoRoute
 	}
-	return NoRoute
-}
-
-func (r *route) takes(d *destination) bool {
-	for i := range r.match {
-		if r.match[i].matches(d) {
-			return true
-		}
-	}
-	return len(r.match) == 0
+	x.route = s.routes[i]
+	return nil
 }
 
 // classify returns how the request is to queue.

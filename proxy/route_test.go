@@ -47,8 +47,8 @@ func TestNoSpellingEvadesAMatch(t *testing.T) {
 			var head http1.Head
 			_, _, err := head.Feed([]byte(words[0] + " " + words[1] + " HTTP/1.1\r\nHost: " + words[2] + "\r\n\r\n"))
 			require.NoError(t, err)
-			d := destinationOf(&head)
-			return m.matches(&d)
+			index := newMatchIndex([][]Match{{m}})
+			return index.first(&head) == 0
 		}
 		for _, text := range requests.taken {
 			assert.True(t, takes(text), "%s should take %s", pattern, text)
@@ -56,6 +56,17 @@ func TestNoSpellingEvadesAMatch(t *testing.T) {
 		for _, text := range requests.passed {
 			assert.False(t, takes(text), "%s should pass %s", pattern, text)
 		}
+	}
+}
+
+func TestFirstListedMatchWinsWhateverItsLength(t *testing.T) {
+	t.Parallel()
+	index := newMatchIndex([][]Match{matches(t, "POST /a/b"), matches(t, "/x", "/a/"), matches(t, "/a/b", "a/"), nil, matches(t, "/c")})
+	for text, want := range map[string]int{request("POST /a/b"): 0, request("GET /a/b"): 1, request("GET /c"): 2, "GET /c HTTP/1.0\r\n\r\n": 3} {
+		var head http1.Head
+		_, _, err := head.Feed([]byte(text))
+		require.NoError(t, err)
+		assert.Equal(t, want, index.first(&head), text)
 	}
 }
 

@@ -24,10 +24,12 @@ const (
 
 // A Server serves clients from pools of workers.
 type Server struct {
-	opts    Options
-	routes  []*route
-	nowhere *route // stands in for the route of a request that has none
-	log     *slog.Logger
+	opts       Options
+	routes     []*route
+	matches    matchIndex // of the routes
+	jobMatches matchIndex
+	nowhere    *route // stands in for the route of a request that has none
+	log        *slog.Logger
 
 	crowd           crowd
 	crew            crew
@@ -61,9 +63,11 @@ func New(routes []Route, opts Options, log *slog.Logger) *Server {
 		failures: rate.Sometimes{First: 10, Interval: time.Second},
 		jams:     rate.Sometimes{Interval: 10 * time.Second},
 	}
+	var lists [][]Match
 	for _, r := range routes {
-		s.routes = append(s.routes, newRoute(r))
+		s.routes, lists = append(s.routes, newRoute(r)), append(lists, r.Match)
 	}
+	s.matches, s.jobMatches = newMatchIndex(lists), newMatchIndex([][]Match{opts.Jobs.Match})
 	return s
 }
 

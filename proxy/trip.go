@@ -154,6 +154,14 @@ func (t *trip) readHead() error {
 	}
 }
 
+// onAbort passes on every cancellation to those known to heed it: gRPC servers, and commands.
+func (t *trip) onAbort() OnAbort {
+	if t.grpc || t.slot.Value.Cancels() {
+		return Cancel
+	}
+	return t.route.OnAbort
+}
+
 // carryOn deals with a request that was stopped before its answer began. It tells
 // the client, if it is there, and reports whether to wait for the worker all the same.
 func (t *trip) carryOn(cause error) bool {
@@ -199,9 +207,13 @@ func (t *trip) dropped(err error) error {
 	return t.fail(WorkerFailed, err)
 }
 
-// fail puts err down to the worker. The client hears only the code.
+// fail puts err down to the worker. The client hears only the code, and what of
+// err is meant for it.
 func (t *trip) fail(code Refusal, err error) error {
 	t.result.Outcome = limiter.Failed
 	t.warnFailure(code, err)
+	if told, ok := errors.AsType[public](err); ok {
+		return errors.Join(code, told)
+	}
 	return code
 }

@@ -30,41 +30,41 @@ type upload struct {
 
 // send writes the request, if it can at once, and else leaves the rest to an upload.
 func (t *trip) send() error {
-	t.out = t.appendBatch(t.appendRequestHead(t.out[:0], t.slot.Value), 0)
-	whole := t.body.atHand && t.body.ahead.size <= batchSize
+	b := &t.body
+	t.out = t.appendRequestHead(t.out[:0], t.slot.Value)
+	later := b.ahead.blocks
+	if b.ahead.size <= batchSize {
+		for _, block := range later {
+			t.out = t.appendPiece(t.out, block.data, false)
+		}
+		t.out, later = t.appendPiece(t.out, nil, b.atHand), nil
+	}
 	rest, err := t.conn.TryWrite(t.out)
 	if err != nil && len(rest) == len(t.out) {
 		return errUnsent
 	}
-	if len(rest) > 0 || !whole {
+	if len(rest) > 0 || len(later) > 0 || !b.atHand {
 		t.client.unwatch()
 		t.upload = &upload{trip: t, done: make(chan struct{})}
-		go t.upload.run(rest)
+		go t.upload.run(rest, later)
 	}
 	return nil
 }
 
-// appendBatch appends a batch of the body that was read ahead, and its end if that is in it.
-func (t *trip) appendBatch(dst []byte, offset int) []byte {
-	b := &t.body
-	b.piece = b.ahead.appendBatch(t.server.budget.grow(b.piece[:0], b.ahead.size), offset)
-	return t.appendPiece(dst, b.atHand && offset+batchSize >= b.ahead.size)
-}
-
-func (t *trip) appendPiece(dst []byte, last bool) []byte {
-	dst = http1.AppendContent(t.server.budget.grow(dst, len(t.body.piece)), t.request.Length, t.body.piece)
+func (t *trip) appendPiece(dst, piece []byte, last bool) []byte {
+	dst = http1.AppendContent(t.server.budget.grow(dst, len(piece)), t.request.Length, piece)
 	if last {
 		dst = http1.AppendEnd(dst, t.request.Length, t.client.trailer())
 	}
 	return dst
 }
 
-func (u *upload) run(rest []byte) {
+// run sends the rest of the first write, the blocks that were read ahead, and what has yet to be read.
+func (u *upload) run(rest []byte, blocks []*block) {
 	u.ended = time.Now()
 	ok := u.write(rest)
-	for offset := batchSize; ok && offset < u.body.ahead.size; offset += batchSize {
-		u.out = u.appendBatch(u.out[:0], offset)
-		ok = u.write(u.out)
+	for i, block := range blocks {
+		ok = ok && u.writePiece(block.data, u.body.atHand && i == len(blocks)-1)
 	}
 	u.whole = ok && (u.body.atHand || u.stream())
 	conn := u.conn // once done is closed, the trip may move on
@@ -89,8 +89,7 @@ func (u *upload) stream() bool {
 			u.ended = time.Now()
 			return false
 		}
-		u.out = u.appendPiece(u.out[:0], last)
-		if ok := u.write(u.out); !ok || last {
+		if ok := u.writePiece(u.body.piece, last); !ok || last {
 			return ok
 		}
 		if moved, stuck := u.client.passUp(u.conn); moved > 0 {
@@ -101,6 +100,14 @@ func (u *upload) stream() bool {
 		}
 	}
 	return false
+}
+
+func (u *upload) writePiece(piece []byte, last bool) bool {
+	if u.request.Length == http1.Chunked {
+		u.out = u.appendPiece(u.out[:0], piece, last)
+		piece = u.out
+	}
+	return u.write(piece)
 }
 
 // write reports whether p went. If it did not, the answer will say why.

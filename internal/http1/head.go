@@ -77,6 +77,9 @@ func (h *Head) Reset(part Part) {
 // Size returns about how many bytes of memory h needs for what it has been fed.
 func (h *Head) Size() int { return len(h.text) + len(h.fields)*int(unsafe.Sizeof(Field{})) }
 
+// Footprint returns about how many bytes of memory h holds.
+func (h *Head) Footprint() int { return cap(h.text) + cap(h.fields)*int(unsafe.Sizeof(Field{})) }
+
 // Method returns a request's method.
 func (h *Head) Method() []byte { return h.slice(h.words[0]) }
 
