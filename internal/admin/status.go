@@ -55,6 +55,7 @@ func (p *pool) status(seconds int) status.Pool {
 	s := status.Pool{
 		Name:          p.Name(),
 		Spawned:       snapshot.Spawned,
+		Background:    snapshot.Background,
 		InFlight:      snapshot.Limiter.Leases,
 		Limit:         snapshot.Limiter.Limit,
 		Queued:        snapshot.Limiter.Queued,

@@ -22,6 +22,8 @@ type Pool struct {
 	Name string `json:"name"`
 	// Spawned tells workers that weir runs from those that it only addresses.
 	Spawned bool `json:"spawned"`
+	// Background workers take no requests.
+	Background bool `json:"background"`
 
 	InFlight    int     `json:"in_flight"`
 	Limit       int     `json:"limit"`

@@ -23,7 +23,10 @@ func (s Status) WriteText(w io.Writer) error {
 	out := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
 	fmt.Fprintf(out, "weir %s is %s, up %s\n", s.Version, s.state(), s.Now.Sub(s.Started).Round(time.Second))
 	for _, pool := range s.Pools {
-		pool.writeFigures(out)
+		fmt.Fprintf(out, "\nPool %s\n", pool.Name)
+		if !pool.Background {
+			pool.writeTraffic(out)
+		}
 		pool.writeWorkers(out)
 		pool.writeThroughput(out)
 		pool.writeDecisions(out, s.Now)
@@ -41,8 +44,7 @@ func (s Status) state() string {
 	return "not ready"
 }
 
-func (p Pool) writeFigures(w io.Writer) {
-	fmt.Fprintf(w, "\nPool %s\n", p.Name)
+func (p Pool) writeTraffic(w io.Writer) {
 	if len(p.History) > 0 {
 		m := Mean(p.History)
 		fmt.Fprintf(w, "  last %d s\t%.1f/s served, %.1f/s refused, %.1f/s abandoned\n", len(p.History), m.Served, m.Refused, m.Abandoned)
@@ -57,15 +59,12 @@ func (p Pool) writeFigures(w io.Writer) {
 	fmt.Fprintf(w, "  requests\t%d\n", p.Requests)
 	fmt.Fprintf(w, "  refused\t%s\n", tally(p.Refused))
 	p.Jobs.write(w)
-	if p.Spawned {
-		fmt.Fprintf(w, "  worker exits\t%s\n", tally(p.Exits))
-	}
 }
 
 func (p Pool) writeWorkers(w io.Writer) {
-	fmt.Fprintf(w, "\nWorkers: %d", len(p.Workers))
+	fmt.Fprintf(w, "\n  Workers: %d", len(p.Workers))
 	if p.Spawned {
-		fmt.Fprintf(w, ", target %d", p.TargetWorkers)
+		fmt.Fprintf(w, ", target %d; exits: %s", p.TargetWorkers, tally(p.Exits))
 	}
 	fmt.Fprintln(w)
 	for _, worker := range p.Workers {
@@ -76,7 +75,7 @@ func (p Pool) writeWorkers(w io.Writer) {
 		if worker.MemoryBytes > 0 {
 			memory = "\t" + humanize.IBytes(worker.MemoryBytes)
 		}
-		fmt.Fprintf(w, "  %s\t%s\t%d in flight%s\n", name, worker.State, worker.InFlight, memory)
+		fmt.Fprintf(w, "    %s\t%s\t%d in flight%s\n", name, worker.State, worker.InFlight, memory)
 	}
 }
 
@@ -88,18 +87,18 @@ func (p Pool) writeThroughput(w io.Writer) {
 	if best == 0 {
 		return
 	}
-	fmt.Fprintln(w, "\nThroughput by size")
+	fmt.Fprintln(w, "\n  Throughput by size")
 	for _, t := range p.Throughput {
-		fmt.Fprintf(w, "  %d\t%.1f/s\t%s\n", t.Size, t.PerSecond, strings.Repeat("#", int(barWidth*t.PerSecond/best)))
+		fmt.Fprintf(w, "    %d\t%.1f/s\t%s\n", t.Size, t.PerSecond, strings.Repeat("#", int(barWidth*t.PerSecond/best)))
 	}
 }
 
 func (p Pool) writeDecisions(w io.Writer, now time.Time) {
 	if len(p.Decisions) > 0 {
-		fmt.Fprintln(w, "\nLatest decisions")
+		fmt.Fprintln(w, "\n  Latest decisions")
 	}
 	for _, d := range slices.Backward(p.Decisions[max(0, len(p.Decisions)-shownDecisions):]) {
-		fmt.Fprintf(w, "  %s ago\t%s\n", now.Sub(d.At).Round(time.Second), d.Explanation)
+		fmt.Fprintf(w, "    %s ago\t%s\n", now.Sub(d.At).Round(time.Second), d.Explanation)
 	}
 }
 

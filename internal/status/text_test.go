@@ -24,28 +24,33 @@ func TestWriteText(t *testing.T) {
 			{Served: 30, Timed: 30, ServiceSeconds: 0.1},
 			{Served: 10, Refused: 4, Timed: 10, WaitSeconds: 1, ServiceSeconds: 0.5},
 		},
+	}, {
+		Name: "mail", Spawned: true, Background: true, TargetWorkers: 1, Exits: map[string]uint64{"crashed": 3},
 	}}}.WriteText(&out))
 	assert.Equal(t, `weir 1.2.3 is ready, up 1m30s
 
 Pool default
-  last 2 s       20.0/s served, 2.0/s refused, 0.0/s abandoned
-  mean time      250.0 ms in the queue, 200.0 ms in the app
-  now            1 in flight, limit 2, 30 queued, newest first
-  load           150%
-  requests       500
-  refused        20 QUEUE_FULL
-  worker exits   none
+  last 2 s    20.0/s served, 2.0/s refused, 0.0/s abandoned
+  mean time   250.0 ms in the queue, 200.0 ms in the app
+  now         1 in flight, limit 2, 30 queued, newest first
+  load        150%
+  requests    500
+  refused     20 QUEUE_FULL
 
-Workers: 2, target 2
-  pid 7    ready      1 in flight   20 MiB
-  pid 12   starting   0 in flight
+  Workers: 2, target 2; exits: none
+    pid 7    ready      1 in flight   20 MiB
+    pid 12   starting   0 in flight
 
-Throughput by size
-  1   10.0/s   ##########
-  2   30.0/s   ##############################
+  Throughput by size
+    1   10.0/s   ##########
+    2   30.0/s   ##############################
 
-Latest decisions
-  1s ago     newer
-  1m0s ago   older
+  Latest decisions
+    1s ago     newer
+    1m0s ago   older
+
+Pool mail
+
+  Workers: 0, target 1; exits: 3 crashed
 `, out.String())
 }

@@ -12,6 +12,8 @@ import (
 type Snapshot struct {
 	// Spawned tells workers that the pool runs from those that it addresses.
 	Spawned bool
+	// Background workers take no requests, so their limit is zero.
+	Background bool
 	// Workers is oldest first.
 	Workers []Info
 	// Target is the count to run, and Ceiling the most that may run and that fit
@@ -68,6 +70,9 @@ func (p *Pool) Snapshot() Snapshot {
 		Exits:   v.exits,
 		Limiter: p.limiter.Stats(),
 		Scaler:  p.scaler.Snapshot(),
+	}
+	if s.Background = p.opts.Kind == Background; s.Background {
+		s.Limiter.Limit = 0
 	}
 	for i, w := range v.workers {
 		w.Age = time.Since(w.born)

@@ -89,7 +89,8 @@ export class Timeline extends Chart {
     // The first series is drawn last, on top.
     for (const series of this.series.toReversed()) {
       for (const run of runs(samples, (sample) => !Number.isNaN(series.value(sample)))) {
-        const line = `M${run.map((sample) => `${x(sample)},${y(series.value(sample))}`).join("L")}h0`;
+        const line = `M${run.map((sample) => `${x(sample)},${y(series.value(sample))}`).join("L")}`;
+        if (run.length === 1) this.picture.append(svg("circle", { class: `dot ${series.color}`, cx: x(run[0]), cy: y(series.value(run[0])), r: 2 }));
         if (series === this.series[0]) this.picture.append(svg("path", { class: `area ${series.color}`, d: `${line}V${y(0)}H${x(run[0])}` }));
         this.picture.append(svg("path", { class: `series ${series.color}`, d: line }));
       }

@@ -21,7 +21,7 @@ export function age(milliseconds) {
 
 /** @param {number} bytes zero if not known */
 export function memory(bytes) {
-  return bytes ? `${Math.round(bytes / 2 ** 20)} MiB` : "–";
+  return bytes ? `${number(bytes / 2 ** 20)} MiB` : "–";
 }
 
 /** Lists the counts that are not zero, largest first. @param {Record<string, number>} counts */

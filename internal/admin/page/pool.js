@@ -38,10 +38,13 @@ export class PoolView {
   draw(pool, now) {
     const exits = tally(pool.exits);
     this.#fill(".name", [`Pool ${pool.name}`]);
-    this.#fill(".figures", figures(pool));
-    this.#fill(".decisions", decisions(pool, now));
     this.#fill(".exits", [exits && `exits: ${exits}`]);
     this.#fill(".workers", workers(pool));
+    this.element.classList.toggle("background", pool.background);
+    if (pool.background) return;
+
+    this.#fill(".figures", figures(pool));
+    this.#fill(".decisions", decisions(pool, now));
     for (const timeline of this.#timelines) timeline.draw(pool.history);
     this.#sizes.draw(pool.throughput, pool.spawned ? "workers" : "limit");
   }
@@ -57,7 +60,7 @@ function figures(pool) {
   const { served, refused } = pool.history.at(-1) ?? { served: 0, refused: 0 };
   const ready = pool.workers.filter((worker) => worker.state === "ready").length;
   return [
-    figure("Served", `${number(served)}/s`, `${number(pool.requests)} requests in all`),
+    figure("Served", `${number(served)}/s`, `${number(pool.requests)} in all`),
     figure("Refused", `${number(refused)}/s`, tally(pool.refused) || "none so far", refused > 0),
     figure("In flight", number(pool.in_flight), `limit ${number(pool.limit)}`),
     figure("Queued", number(pool.queued), pool.newest_first ? "newest first" : "oldest first"),

@@ -14,6 +14,7 @@
  * @typedef {object} Pool
  * @property {string} name
  * @property {boolean} spawned
+ * @property {boolean} background
  * @property {number} in_flight
  * @property {number} limit
  * @property {number} queued
