@@ -11,8 +11,8 @@ type Stats struct {
 	// Resources counts those that have slots and are not draining.
 	Resources int
 	// Limit is the most leases that the slots, the pool's cap and the learned
-	// limits together allow, up to Unlimited.
-	Limit int
+	// limits together allow, up to Unlimited. Fixed leaves out the learned limits.
+	Limit, Fixed int
 	// Leases counts those not yet released, and Busy those among them that are
 	// neither idle nor detached.
 	Leases, Busy int
@@ -54,7 +54,8 @@ func (p *Pool[T]) Stats() Stats {
 		s.Resources += min(r.slots, 1)
 		s.Limit += capped(r.slots, r.learned.limit)
 	}
-	s.Limit = capped(capped(min(s.Limit, Unlimited), p.learned.limit), p.opts.Limit)
+	s.Fixed = capped(min(p.capacity, Unlimited), p.opts.Limit)
+	s.Limit = capped(min(s.Limit, s.Fixed), p.learned.limit)
 	if oldest := p.leases.front; oldest != nil {
 		s.Oldest = now - oldest.started
 	}

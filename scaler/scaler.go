@@ -1,155 +1,194 @@
 // Package scaler learns how much work a [limiter.Pool] should let in at once,
 // and how many workers pay off, by measuring throughput.
+//
+// Throughput rises with concurrency up to a knee, and past it only latency does.
+// The scaler keeps the pool's learned limit out of the way until the work is more
+// than can be done. Then it finds the knee by trying limits, holds the limit just
+// above it, and keeps checking. Workers are added while that raises throughput.
+//
+// Where goroutines are the workers, [Start] is all it takes. Release each lease
+// with its outcome, since only successes count as throughput.
 package scaler
 
 import (
 	"context"
-	"maps"
-	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/weir/weir/limiter"
 )
 
-// Options configures a [Scaler]. The zero value learns one limit for the pool.
-type Options struct {
-	// FixedLimit learns no limit: the resources' slots are the limit.
-	FixedLimit bool
-	// PerResource learns a limit for each resource, and not one for all.
-	PerResource bool
-	// MinWorkers and MaxWorkers bound the worker count. If they are equal it is
-	// not learned.
-	MinWorkers, MaxWorkers int
-	// Steps restricts the worker count to rungs.
-	Steps Steps
-	// Interval is the shortest time for which a worker count is measured.
-	Interval time.Duration
-	// MaxDuration is a service time above which the scaler backs off, whatever
-	// throughput says. Zero means none.
-	MaxDuration time.Duration
-	// Fleet is asked at each look. It is nil if there are no workers to scale.
-	Fleet func() Fleet
-	// OnDecision is called from Run's goroutine when the limit or the worker
-	// count changes. It may be nil.
-	OnDecision func(Decision)
-}
-
-// A Fleet is the state of the workers.
-type Fleet struct {
-	Ready, Starting int
-	// Ceiling is the most workers that fit now, which stops growth only. Zero
-	// means that it is not known.
-	Ceiling int
-	// Startup is how long a worker takes to become ready.
-	Startup time.Duration
-}
-
-// A Snapshot is what a scaler knows at one moment.
-type Snapshot struct {
-	// Target is the worker count to run.
-	Target int `json:"target"`
-	// Load is the offered work, refusals included, over the most that the pool can do.
-	Load float64 `json:"load"`
-	// Throughput has the latest rate measured at each size, smallest size first.
-	Throughput []Measurement `json:"throughput"`
-	// Decisions counts the decisions so far, and Recent has the latest, oldest first.
-	Decisions map[Reason]uint64 `json:"decisions"`
-	Recent    []Decision        `json:"recent"`
-}
-
-// A Measurement is the successes a second at one size: a worker count if that
-// is learned, and otherwise a limit.
-type Measurement struct {
-	Size int     `json:"size"`
-	Rate float64 `json:"rate"`
-}
+const (
+	// The time between looks is an eighth of the latency, within these bounds.
+	quickestLook, slowestLook = 20 * time.Millisecond, 250 * time.Millisecond
+	// idleLook is the time between looks at an empty pool. An arrival cuts it short.
+	idleLook = time.Second
+	// keepDecisions bounds Snapshot.Recent.
+	keepDecisions = 32
+)
 
 // A Scaler steers one pool. It is safe for concurrent use.
 type Scaler[T any] struct {
-	pool *limiter.Pool[T]
-	opts Options
-	wake chan struct{}
+	pool   *limiter.Pool[T]
+	opts   Options
+	wake   chan struct{}
+	asleep atomic.Bool // the pool was empty at the last look
 
-	mu        sync.Mutex
-	successes int
-	took      time.Duration
-	snapshot  Snapshot
+	mu sync.Mutex
+	// Guarded by mu.
+	law       *law
+	reader    reader[T]
+	last      Decision
+	unsent    []Decision
+	recent    []Decision
+	decisions map[Reason]uint64
 }
 
-// New hooks a scaler to pool and sets the first limit. Run moves it.
+// New sets pool's first learned limit, and returns a scaler whose Run moves it.
 func New[T any](pool *limiter.Pool[T], opts Options) *Scaler[T] {
-	s := &Scaler[T]{pool: pool, opts: opts, wake: make(chan struct{}, 1)}
-	s.snapshot = Snapshot{Target: opts.MinWorkers, Decisions: map[Reason]uint64{}}
-	if !opts.FixedLimit {
-		pool.SetLearnedLimit(32)
+	s := &Scaler[T]{
+		pool: pool, opts: opts, wake: make(chan struct{}, 1),
+		law: newLaw(opts), reader: reader[T]{pool: pool}, decisions: map[Reason]uint64{},
 	}
-	pool.Hook(func(e limiter.Event[T]) {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		switch {
-		case e.Kind == limiter.Released && e.Outcome == limiter.Succeeded:
-			s.successes++
-			s.took += e.Took
-		case e.Kind == limiter.Queued && s.snapshot.Target < min(1, opts.MaxWorkers) && len(s.wake) == 0:
-			s.wake <- struct{}{}
-		}
-	})
+	s.last = Decision{Limit: s.law.learned(), Workers: s.law.count.target}
+	pool.SetLearnedLimit(s.last.Limit)
+	s.reader.read()
 	return s
 }
 
-// Run steers the pool until ctx ends.
+// Start is [New], with [Scaler.Run] in a goroutine of its own.
+func Start[T any](ctx context.Context, pool *limiter.Pool[T], opts Options) *Scaler[T] {
+	s := New(pool, opts)
+	go s.Run(ctx)
+	return s
+}
+
+// Run steers the pool until ctx ends, and leaves the limits as they are then.
 func (s *Scaler[T]) Run(ctx context.Context) {
-	tick := time.NewTicker(500 * time.Millisecond)
-	defer tick.Stop()
-	d := Decision{Limit: 32, Workers: s.opts.MinWorkers}
-	var best time.Duration
+	unhook := s.pool.Hook(func(limiter.Event[T]) {
+		if s.asleep.Load() {
+			s.poke()
+		}
+	})
+	defer unhook()
+	timer := time.NewTimer(0)
+	defer timer.Stop()
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-tick.C:
+		case <-timer.C:
 		case <-s.wake:
 		}
-		stats := s.pool.Stats()
-		s.mu.Lock()
-		successes, took := s.successes, s.took
-		s.successes, s.took = 0, 0
-		s.mu.Unlock()
-		d.At, d.PreviousLimit, d.PreviousWorkers, d.Queued = time.Now(), d.Limit, d.Workers, stats.Queued
-		d.Throughput, d.Latency = 2*float64(successes), took/time.Duration(max(successes, 1))
-		if successes > 0 && (best == 0 || d.Latency < best) {
-			best = d.Latency
+		var fleet Fleet
+		if s.opts.Fleet != nil {
+			fleet = s.opts.Fleet()
 		}
-		switch {
-		case !stats.Starved:
-			continue
-		case d.Workers == 0 && s.opts.MaxWorkers > 0:
-			d.Workers, d.Reason = 1, Wake
-		case successes > 0 && d.Workers < s.opts.MaxWorkers && s.opts.Fleet != nil && s.opts.Fleet().Starting == 0:
-			d.Workers, d.Reason = s.opts.Steps.ladder(1, s.opts.MaxWorkers).toward(d.Workers, d.Workers+1), Trial
-		case successes > 0 && !s.opts.FixedLimit && d.Latency < 2*best+2*time.Millisecond:
-			d.Limit, d.Reason = min(2*d.Limit, 1<<16), Headroom
-			s.pool.SetLearnedLimit(d.Limit)
-		default:
-			continue
+		decisions, pause := s.look(fleet)
+		for _, d := range decisions {
+			if s.opts.OnDecision != nil {
+				s.opts.OnDecision(d)
+			}
 		}
-		s.mu.Lock()
-		s.snapshot.Target = d.Workers
-		s.snapshot.Decisions[d.Reason]++
-		s.snapshot.Recent = []Decision{d}
-		s.mu.Unlock()
-		if s.opts.OnDecision != nil {
-			s.opts.OnDecision(d)
-		}
+		timer.Reset(pause)
 	}
 }
 
-// Snapshot returns a copy of what the scaler knows.
-func (s *Scaler[T]) Snapshot() Snapshot {
+// Retired lowers the target by n workers that the caller has stopped for being idle.
+func (s *Scaler[T]) Retired(n int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	c := s.snapshot
-	c.Decisions, c.Recent = maps.Clone(c.Decisions), slices.Clone(c.Recent)
-	return c
+	s.law.count.trial = nil
+	s.law.count.set(s.law.count.target-n, Idle)
+	s.announce()
+	s.poke()
+}
+
+// poke has Run look at once.
+func (s *Scaler[T]) poke() {
+	s.asleep.Store(false)
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+}
+
+// look gives the law what has happened, and applies what it says. It returns the
+// decisions to pass on, and the time until the next look.
+func (s *Scaler[T]) look(fleet Fleet) ([]Decision, time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	// Set before reading, so that an arrival just after the reading is not slept through.
+	wasEmpty := s.reader.last.Busy+s.reader.last.Queued == 0
+	s.asleep.Store(wasEmpty)
+	now := s.reader.read()
+	pause := idleLook
+	if !wasEmpty || now.running+now.queued > 0 || now.arrivals > 0 {
+		s.asleep.Store(false)
+		pause = min(max(duration(s.law.stall.latency/8), quickestLook), slowestLook)
+	}
+	workers, shares := s.reader.readMembers(now.elapsed)
+	if s.opts.Fleet == nil {
+		fleet.Ready = len(workers)
+	}
+
+	relief := s.law.step(now, workers, fleet)
+	if s.law.limit != nil {
+		if s.opts.PerResource {
+			balance(shares, workers, s.law.limit)
+		}
+		s.apply(relief)
+	}
+	s.announce()
+	decisions := s.unsent
+	s.unsent = nil
+	return decisions, pause
+}
+
+func (s *Scaler[T]) apply(r relief) {
+	if limit := s.law.learned(); limit != s.last.Limit {
+		s.pool.SetLearnedLimit(limit)
+	}
+	for _, m := range s.reader.members {
+		if m.share.limit != m.last.LearnedLimit {
+			m.resource.SetLearnedLimit(m.share.limit)
+		}
+	}
+	if r.idleAge > 0 {
+		s.law.stall.swept += float64(s.pool.IdleOldest(limiter.Unlimited, duration(r.idleAge)))
+	}
+	if r.overbook > 0 {
+		s.pool.Overbook(r.overbook)
+	}
+}
+
+// announce records a decision, if the limit or the target has changed since the last.
+func (s *Scaler[T]) announce() {
+	l := s.law
+	d := Decision{
+		At:    time.Now(),
+		Limit: l.learned(), PreviousLimit: s.last.Limit,
+		Workers: l.count.target, PreviousWorkers: s.last.Workers,
+		Throughput: l.traffic.served, Demand: l.traffic.demand, PerWorker: l.count.capacity(),
+		Latency: duration(l.traffic.flow.meanTook()), Queued: s.reader.last.Queued,
+	}
+	switch {
+	case d.Workers != d.PreviousWorkers:
+		d.Reason = l.count.reason
+	case d.Limit != d.PreviousLimit:
+		d.Reason = l.limit.reason
+	default:
+		return
+	}
+	s.last, s.unsent = d, append(s.unsent, d)
+	s.decisions[d.Reason]++
+	if d.Reason != Probe && d.Reason != Restore {
+		s.recent = push(s.recent, d, keepDecisions)
+	}
+}
+
+// duration converts seconds, of which a Duration holds some nine billion.
+func duration(seconds float64) time.Duration {
+	return time.Duration(min(seconds, 9e9) * float64(time.Second))
 }

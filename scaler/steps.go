@@ -83,10 +83,18 @@ func (s Steps) ladder(least, most int) ladder {
 	return slices.Compact(rungs)
 }
 
+// below returns the next count down: the next rung, or else a quarter fewer.
+func (l ladder) below(from int) int {
+	if l == nil {
+		return max(1, from*3/4)
+	}
+	return l.toward(from, 1)
+}
+
 // toward returns the count to move to from one count when another is wanted: the
 // next rung up, or the next one down if that is still enough.
 func (l ladder) toward(from, want int) int {
-	if l == nil || want == 0 {
+	if l == nil {
 		return want
 	}
 	at, onRung := slices.BinarySearch(l, from)

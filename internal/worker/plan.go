@@ -73,6 +73,7 @@ func (p *Pool) retireIdle() {
 	}
 	if retired > 0 {
 		p.publish()
+		p.scaler.Retired(retired)
 		p.target = p.scaler.Snapshot().Target
 	}
 }

@@ -1,0 +1,78 @@
+package scaler
+
+import (
+	"slices"
+	"time"
+
+	"github.com/weir/weir/limiter"
+)
+
+// A reader turns a pool's running totals into looks.
+type reader[T any] struct {
+	pool    *limiter.Pool[T]
+	at      time.Time
+	last    limiter.Stats
+	members []*member[T] // oldest first
+}
+
+// A member is a resource, with its figures at the last look.
+type member[T any] struct {
+	resource *limiter.Resource[T]
+	last     limiter.ResourceStats
+	share    share
+}
+
+// read returns the pool's look since the last call.
+func (r *reader[T]) read() look {
+	at, stats, last := time.Now(), r.pool.Stats(), r.last
+	now := look{
+		window:  worked(stats.Work, last.Work),
+		running: stats.Busy, idle: stats.Leases - stats.Busy, queued: stats.Queued, fixed: stats.Fixed,
+	}
+	now.elapsed = at.Sub(r.at).Seconds()
+	now.allowed = float64(stats.Limit) * now.elapsed
+	now.busy, now.starved = stats.BusySeconds-last.BusySeconds, stats.StarvedSeconds-last.StarvedSeconds
+	now.arrivals, now.refusals = float64(stats.Arrivals-last.Arrivals), float64(stats.Refusals-last.Refusals)
+	if now.refusals > 0 && now.queued == 0 && now.full() { // a pool with no queue
+		now.starved = now.elapsed
+	}
+	r.at, r.last = at, stats
+	return now
+}
+
+// readMembers returns the looks and the shares of the resources in service.
+func (r *reader[T]) readMembers(elapsed float64) (looks []look, shares []*share) {
+	joined := map[*limiter.Resource[T]]bool{}
+	resources := r.pool.Resources()
+	for _, resource := range resources {
+		joined[resource] = true
+	}
+	r.members = slices.DeleteFunc(r.members, func(m *member[T]) bool {
+		stays := joined[m.resource]
+		delete(joined, m.resource)
+		return !stays
+	})
+	for _, resource := range resources {
+		if joined[resource] {
+			r.members = append(r.members, &member[T]{resource: resource})
+		}
+	}
+	for _, m := range r.members {
+		stats := m.resource.Stats()
+		now := look{window: worked(stats.Work, m.last.Work), running: stats.Busy}
+		now.elapsed, now.busy = elapsed, stats.BusySeconds-m.last.BusySeconds
+		if m.last = stats; stats.Slots > 0 {
+			looks, shares = append(looks, now), append(shares, &m.share)
+		}
+	}
+	return looks, shares
+}
+
+func worked(now, before limiter.Work) window {
+	return window{
+		ended:     float64(now.Ended - before.Ended),
+		successes: float64(now.Succeeded - before.Succeeded),
+		took:      max(0, now.Seconds-before.Seconds),
+		squares:   max(0, now.Squares-before.Squares),
+	}
+}
