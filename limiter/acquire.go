@@ -76,17 +76,24 @@ func (p *Pool[T]) acquire(ctx context.Context, req Request) (Lease[T], error) {
 	p.count(t)
 	if t.state == waiting {
 		p.enqueue(t, now)
-		if t.state == waiting {
-			p.unlock(now)
-			now = p.wait(ctx, t)
-		}
 	}
-	defer p.unlock(now)
-	if t.state == refused {
-		defer p.recycle(t)
-		return Lease[T]{}, t.err
+	switch t.state {
+	case waiting:
+		p.unlock(now)
+		return p.wait(ctx, t)
+	case refused:
+		return p.dismiss(t, now)
 	}
+	p.unlock(now)
 	return t.lease(), nil
+}
+
+// dismiss unlocks the pool, and returns the answer to a request that was refused.
+func (p *Pool[T]) dismiss(t *ticket[T], now time.Duration) (Lease[T], error) {
+	err := t.err
+	p.recycle(t)
+	p.unlock(now)
+	return Lease[T]{}, err
 }
 
 func (p *Pool[T]) try(req Request) (Lease[T], error) {
@@ -116,7 +123,9 @@ func (p *Pool[T]) borrow(cancel context.CancelCauseFunc) (Lease[T], error) {
 
 // arrive returns a ticket for req, granted already if nothing stands in its way.
 func (p *Pool[T]) arrive(req Request, now time.Duration) *ticket[T] {
-	p.dispatch(now) // a rate's token may be due before its timer has fired, and is the waiters'
+	if p.queue.len > 0 && p.vacancy() != nil {
+		p.dispatch(now) // a rate's token may be due before its timer has fired, and is the waiters'
+	}
 	t := p.newTicket(req, now)
 	if r := p.vacancy(); r != nil && p.gate.open(now) && req.Gate.open(now) && p.tenants.open(req.Tenant) {
 		p.grant(t, r, now)
@@ -140,42 +149,61 @@ func (p *Pool[T]) enqueue(t *ticket[T], now time.Duration) {
 	p.queue.push(t)
 	if p.opts.MaxQueue > 0 && p.queue.len-p.queue.background > p.opts.MaxQueue {
 		last := p.queue.last()
-		p.evict(last, ErrQueueFull, now)
-		if last == t {
+		if last == t { // it has not begun to wait, and needs no waking
+			p.queue.remove(t)
+			p.refuse(t, ErrQueueFull, now)
 			return
 		}
+		p.evict(last, ErrQueueFull, now)
 	}
 	p.emit(Event[T]{Kind: Queued}, now)
 }
 
-// wait blocks until t is granted or refused, and returns with the pool locked.
-func (p *Pool[T]) wait(ctx context.Context, t *ticket[T]) time.Duration {
+// wait blocks until t is granted or refused. A waiter that is granted needs no lock.
+func (p *Pool[T]) wait(ctx context.Context, t *ticket[T]) (Lease[T], error) {
 	if t.OnWait != nil {
 		t.OnWait()
 	}
 	var timeout <-chan time.Time
 	if p.opts.QueueTimeout > 0 && t.Priority != Background {
 		timeout = t.alarm(p.opts.QueueTimeout - t.Waited)
-		defer t.timer.Stop()
 	}
 	select {
 	case <-t.ready:
 	case <-timeout:
+		p.withdraw(t, cmp.Or(context.Cause(ctx), ErrQueueTimeout))
 	case <-ctx.Done():
+		p.withdraw(t, context.Cause(ctx))
+	}
+	if timeout != nil {
+		t.timer.Stop()
 	}
 
-	left := context.Cause(ctx)
-	now := p.lock()
 	switch {
-	case t.state == waiting && left != nil:
-		p.evict(t, left, now)
-	case t.state == waiting:
-		p.evict(t, ErrQueueTimeout, now)
-	case t.state != refused && left != nil: // granted just as the caller left
-		p.end(t, Result{Outcome: Unmeasured, Abandoned: true}, now)
-		t.state, t.err = refused, left
+	case t.err != nil:
+		return p.dismiss(t, p.lock())
+	case ctx.Err() != nil: // granted just as the caller left
+		t.lease().Finish(Result{Outcome: Unmeasured, Abandoned: true})
+		return Lease[T]{}, context.Cause(ctx)
 	}
-	return now
+	return t.lease(), nil
+}
+
+// withdraw refuses t with err, unless it has its answer already.
+func (p *Pool[T]) withdraw(t *ticket[T], err error) {
+	now := p.lock()
+	if t.state == waiting {
+		p.evict(t, err, now)
+	}
+	p.unlock(now)
+	<-t.ready
+}
+
+// admit takes a waiter out of the queue and wakes it with a slot on r.
+func (p *Pool[T]) admit(t *ticket[T], r *Resource[T], now time.Duration) {
+	p.queue.serve(t, now)
+	p.grant(t, r, now)
+	t.ready <- struct{}{}
 }
 
 // evict takes a waiter out of the queue and wakes it with err.

@@ -92,17 +92,22 @@ func (s *stock[T]) supply(lease Lease[T], err error) (Lease[T], error) {
 	return lease, err
 }
 
-// fill gives the lease a value. If that fails, or panics, it ends the lease.
+// fill sees that the lease has a valid value. If that fails, or panics, it ends the lease.
 func (s *stock[T]) fill(ctx context.Context, lease Lease[T]) (filled Lease[T], err error) {
+	t := lease.ticket
+	if t.filled && s.Validate == nil {
+		return lease, nil
+	}
 	defer func() {
 		if filled.ticket == nil {
 			s.giveUp(lease, errors.Is(err, ErrDeclined))
 		}
 	}()
-	if lease.Value, err = s.get(ctx); err != nil {
+	if t.value, err = s.get(ctx, t.value, t.filled); err != nil {
 		return Lease[T]{}, err
 	}
-	return lease, nil
+	t.filled = true
+	return t.lease(), nil
 }
 
 // giveUp ends a lease that got no value. After a decline the pool shrinks to the
@@ -124,13 +129,17 @@ func (s *stock[T]) giveUp(lease Lease[T], declined bool) {
 // finish is Finish for a lazy pool. The value is back before the slot is, so
 // that the next caller does not make one too many.
 func (s *stock[T]) finish(lease Lease[T], result Result) {
-	first := false
-	lease.change(func(_ *Pool[T], t *ticket[T], _ time.Duration) {
-		t.serial++ // voids the lease's copies
-		first = true
+	slow := false
+	lease.change(func(p *Pool[T], t *ticket[T], now time.Duration) {
+		if slow = t.filled && (s.Reset != nil || !s.push(t.value, now)); slow {
+			t.serial++ // voids the lease's copies
+			lease = t.lease()
+			return
+		}
+		p.end(t, result, now)
+		p.recycle(t)
 	})
-	if first {
-		lease.serial++
+	if slow {
 		defer lease.end(result)
 		s.restock(lease.Value)
 	}

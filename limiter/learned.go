@@ -95,9 +95,7 @@ func (p *Pool[T]) Overbook(n int) {
 		if t == nil || r.taken >= r.slots {
 			break
 		}
-		p.queue.serve(t, now)
-		p.grant(t, r, now)
-		t.ready <- struct{}{}
+		p.admit(t, r, now)
 	}
 	p.queue.overloaded = overloaded
 }

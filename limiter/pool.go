@@ -159,7 +159,9 @@ func (p *Pool[T]) lock() time.Duration {
 // unlock serves whoever can now be served, then drops the mutex. Every change
 // ends here, which is why no wake-up can be lost.
 func (p *Pool[T]) unlock(now time.Duration) {
-	p.dispatch(now)
+	if p.queue.len+p.starved.level > 0 {
+		p.dispatch(now)
+	}
 	if p.quiet != nil && p.leases.len+p.held+p.queue.len == 0 {
 		close(p.quiet)
 		p.quiet = nil
@@ -182,9 +184,7 @@ func (p *Pool[T]) dispatch(now time.Duration) {
 			}
 			break
 		}
-		p.queue.serve(t, now)
-		p.grant(t, r, now)
-		t.ready <- struct{}{}
+		p.admit(t, r, now)
 	}
 	p.starved.set(starved, now)
 }

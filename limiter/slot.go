@@ -22,7 +22,10 @@ func (p *Pool[T]) grant(t *ticket[T], r *Resource[T], now time.Duration) {
 
 // attach records that t uses r.
 func (p *Pool[T]) attach(t *ticket[T], r *Resource[T], now time.Duration) {
-	t.resource, t.started = r, now
+	t.resource, t.value, t.started = r, r.Value, now
+	if p.stock != nil {
+		t.value, t.filled = p.stock.pop()
+	}
 	p.leases.pushBack(t)
 	p.uses++
 	r.leases++

@@ -15,8 +15,9 @@ type stock[T any] struct {
 	slots *Resource[T]
 
 	// Guarded by pool.mu.
-	idle  []shelved[T]    // longest unused first
-	timer *time.Timer     // set for when idle[0] expires, or earlier
+	idle  []shelved[T] // longest unused first
+	timer *time.Timer
+	timed bool            // timer is set for when idle[0] expires, or earlier
 	swept <-chan struct{} // closed when the values discarded so far are gone
 }
 
@@ -34,32 +35,37 @@ func newStock[T any](p *Pool[T], factory Factory[T]) *stock[T] {
 	return s
 }
 
-// get returns an idle value that is valid, or else a new one.
-func (s *stock[T]) get(ctx context.Context) (none T, _ error) {
-	for ctx.Err() == nil {
-		value, swept := s.take()
-		if swept != nil {
+// get returns a valid value: the one given if there is one, another idle one, or a new one.
+func (s *stock[T]) get(ctx context.Context, value T, have bool) (none T, _ error) {
+	for {
+		if have {
+			if s.Validate == nil || s.Validate(ctx, value) == nil {
+				return value, nil
+			}
+			s.destroy(value)
+		}
+		if ctx.Err() != nil {
+			return none, context.Cause(ctx)
+		}
+		now := s.pool.lock()
+		value, have = s.pop()
+		swept := s.swept
+		s.pool.unlock(now)
+		if !have {
 			if err := await(ctx, swept); err != nil { // until then, a new value might exceed Max
 				return none, err
 			}
 			return s.Create(ctx)
 		}
-		if s.Validate == nil || s.Validate(ctx, value) == nil {
-			return value, nil
-		}
-		s.destroy(value)
 	}
-	return none, context.Cause(ctx)
 }
 
-// take returns the value used last, so that spare ones expire. If none is idle
-// it returns s.swept instead.
-func (s *stock[T]) take() (value T, swept <-chan struct{}) {
-	defer s.pool.unlock(s.pool.lock())
+// pop returns the idle value used last, so that spare ones expire. The pool is locked.
+func (s *stock[T]) pop() (value T, ok bool) {
 	if len(s.idle) == 0 {
-		return value, s.swept
+		return value, false
 	}
-	return pop(&s.idle).value, nil
+	return pop(&s.idle).value, true
 }
 
 // restock takes back a value that was lent.
@@ -69,25 +75,27 @@ func (s *stock[T]) restock(value T) {
 	}
 }
 
-// put makes value idle, unless the pool is closed.
 func (s *stock[T]) put(value T) bool {
 	now := s.pool.lock()
 	defer s.pool.unlock(now)
+	return s.push(value, now)
+}
+
+// push makes value idle, unless the pool is closed. The pool is locked.
+func (s *stock[T]) push(value T, now time.Duration) bool {
 	if s.pool.closed != nil {
 		return false
 	}
 	s.idle = append(s.idle, shelved[T]{value, now})
-	if len(s.idle) == 1 {
+	if !s.timed {
 		s.setTimer(now)
 	}
 	return true
 }
 
 func (s *stock[T]) setTimer(now time.Duration) {
-	if s.IdleTimeout > 0 && len(s.idle) > 0 {
+	if s.timed = s.IdleTimeout > 0 && len(s.idle) > 0; s.timed {
 		s.timer.Reset(s.IdleTimeout - (now - s.idle[0].since))
-	} else {
-		s.timer.Stop()
 	}
 }
 
@@ -104,6 +112,7 @@ func (s *stock[T]) discard(age time.Duration) {
 	}
 	expired, earlier := slices.Clone(s.idle[:n]), s.swept
 	s.idle, s.swept = slices.Delete(s.idle, 0, n), swept
+	s.timer.Stop()
 	s.setTimer(now)
 	s.pool.unlock(now)
 

@@ -27,6 +27,8 @@ type ticket[T any] struct {
 	started  time.Duration
 	lane     *lane[T]
 	resource *Resource[T]
+	value    T
+	filled   bool // in a lazy pool, value is set
 
 	ready chan struct{} // gets one value when a waiter is granted or refused
 	timer *time.Timer
@@ -43,16 +45,14 @@ func (p *Pool[T]) newTicket(req Request, now time.Duration) *ticket[T] {
 }
 
 func (p *Pool[T]) recycle(t *ticket[T]) {
-	if len(t.ready) > 0 {
-		<-t.ready
-	}
 	t.serial++
-	t.Request, t.resource, t.err = Request{}, nil, nil
+	var none T
+	t.Request, t.resource, t.value, t.err = Request{}, nil, none, nil
 	p.spare.put(t)
 }
 
 func (t *ticket[T]) lease() Lease[T] {
-	return Lease[T]{Value: t.resource.Value, Waited: t.started - t.arrived, ticket: t, serial: t.serial}
+	return Lease[T]{Value: t.value, Waited: t.started - t.arrived, ticket: t, serial: t.serial}
 }
 
 // alarm starts the ticket's timer.
