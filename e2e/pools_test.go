@@ -16,11 +16,11 @@ import (
 	"github.com/weir/weir/internal/weirtest"
 )
 
-// poolsRecipe returns the settings and the command under a heading of the
+// recipe returns the settings and the command under a heading of the
 // manual, with app in place of each program.
-func poolsRecipe(t *testing.T, heading string, app *weirtest.App) (weirtest.Env, []string) {
+func recipe(t *testing.T, page, heading string, app *weirtest.App) (weirtest.Env, []string) {
 	t.Helper()
-	manual, err := os.ReadFile("../docs/pools.md")
+	manual, err := os.ReadFile("../docs/" + page)
 	require.NoError(t, err)
 	block := regexp.MustCompile("(?s)## " + heading + "\n\n```sh\n(.*?)```").FindSubmatch(manual)
 	require.NotNil(t, block, heading)
@@ -39,7 +39,7 @@ func poolsRecipe(t *testing.T, heading string, app *weirtest.App) (weirtest.Env,
 func startPoolsRecipe(t *testing.T, heading string) (*weirtest.Weir, *weirtest.App) {
 	t.Helper()
 	app := weirtest.NewApp(t)
-	env, command := poolsRecipe(t, heading, app)
+	env, command := recipe(t, "pools.md", heading, app)
 	return weirtest.Start(t, env, command...), app
 }
 
@@ -94,7 +94,7 @@ func TestARouteAtItsCapBlocksNoOtherAndNoSpellingEvadesIt(t *testing.T) {
 func TestATenantAtItsCapDelaysNoOther(t *testing.T) {
 	t.Parallel()
 	app := weirtest.NewApp(t)
-	env, command := poolsRecipe(t, "Fair shares", app)
+	env, command := recipe(t, "pools.md", "Fair shares", app)
 	env["WEIR_MAX_QUEUE"], env["WEIR_QUEUE_ORDER"] = "1", "fifo"
 	w := weirtest.Start(t, env, command...)
 	w.Go("/hold/first", "X-Customer", "loud")

@@ -11,12 +11,16 @@ import (
 	"time"
 
 	bolt "go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
 )
 
 // lockPatience lets a weir that has just been killed finish dying.
 const lockPatience = time.Second
 
-var errDamaged = errors.New("damaged")
+var (
+	errDamaged = errors.New("damaged")
+	errLocked  = errors.New("locked")
+)
 
 // A database is a bbolt file whose changes share their syncs, and whose damage
 // is an error and no crash.
@@ -49,10 +53,20 @@ func openDatabase(path string) (*database, error) {
 		db.bolt, err = bolt.Open(path, 0o600, opts)
 		return err
 	})
-	if err != nil {
-		db.file.Close() // which a panic leaves open
+	if err == nil {
+		return db, nil
 	}
-	return db, err
+	if db.file != nil { // a panic leaves it open, and its mapping would keep it locked
+		_ = syscall.Flock(int(db.file.Fd()), syscall.LOCK_UN) // or else bbolt has closed it
+		db.file.Close()
+	}
+	switch _, system := errors.AsType[syscall.Errno](err); {
+	case errors.Is(err, bolterrors.ErrTimeout):
+		err = errLocked
+	case !system && !errors.Is(err, errDamaged):
+		err = fmt.Errorf("%w: %w", errDamaged, err)
+	}
+	return nil, err
 }
 
 // guard turns into an error the ways in which bbolt meets a page that makes no sense.

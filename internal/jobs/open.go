@@ -11,7 +11,6 @@ import (
 	"syscall"
 
 	bolt "go.etcd.io/bbolt"
-	bolterrors "go.etcd.io/bbolt/errors"
 )
 
 const (
@@ -92,42 +91,11 @@ func (s *store) create(path string) error {
 	return errors.Join(syncDir(dir), syncDir(filepath.Dir(dir)))
 }
 
-func (s *store) check(tx *bolt.Tx, visit func(record)) error {
-	defer s.unmap(tx)
-	if info, err := s.file.Stat(); err != nil {
-		return err
-	} else if info.Size() < tx.Size() {
-		return fmt.Errorf("%w: its end is missing", errDamaged)
-	}
-	var version int
-	if meta := tx.Bucket([]byte(metaBucket)); meta != nil {
-		version, _ = strconv.Atoi(string(meta.Get([]byte(formatKey))))
-	}
-	if version > formatVersion {
-		return fmt.Errorf("it has format %d, from a newer weir, and this one reads format %d: run the newer weir", version, formatVersion)
-	} else if version != formatVersion {
-		return fmt.Errorf("%w: it states no format", errDamaged)
-	}
-	// This comes first, since Check reads on a goroutine of its own, where a fault would end weir.
-	if err := s.each(tx, visit); err != nil {
-		return err
-	}
-	var first error
-	for err := range tx.Check() {
-		if first == nil {
-			first = fmt.Errorf("%w: %w", errDamaged, err)
-		}
-	}
-	return first
-}
-
 // advise adds to an error what to do about it.
 func advise(path string, err error) error {
 	switch {
-	case errors.Is(err, bolterrors.ErrTimeout):
+	case errors.Is(err, errLocked):
 		return fmt.Errorf("another weir is using the job store %s: give each its own WEIR_JOBS_DIR", path)
-	case errors.Is(err, bolterrors.ErrInvalid), errors.Is(err, bolterrors.ErrChecksum), errors.Is(err, bolterrors.ErrVersionMismatch):
-		return advise(path, fmt.Errorf("%w: %w", errDamaged, err))
 	case errors.Is(err, errDamaged):
 		return fmt.Errorf("the job store %s is %w. It was left as it is: restore a copy, or choose another WEIR_JOBS_DIR", path, err)
 	}

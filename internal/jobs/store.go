@@ -2,7 +2,6 @@ package jobs
 
 import (
 	"errors"
-	"fmt"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
@@ -119,28 +118,4 @@ func (s *store) endedBefore(t time.Time, n int) (jobs []id, err error) {
 		return nil
 	})
 	return jobs, err
-}
-
-// each visits every job, and checks that the indexes list these and no other.
-func (s *store) each(tx *bolt.Tx, visit func(record)) error {
-	t, found := tablesOf(tx), 0
-	err := t.jobs.ForEach(func(key, value []byte) error {
-		r, err := decode(id(key), value)
-		if err != nil {
-			return err
-		}
-		index, want := t.index(id(key), r)
-		if got, _ := index.Cursor().Seek(want); string(got) != string(want) {
-			return fmt.Errorf("%w: a job is missing from its index", errDamaged)
-		}
-		visit(r)
-		if found++; found%10_000 == 0 {
-			s.unmap(tx)
-		}
-		return nil
-	})
-	if lines := t.waiting.Stats(); err == nil && found != t.ended.Stats().KeyN+lines.KeyN-(lines.BucketN-1) {
-		return fmt.Errorf("%w: a job that is in an index has no record", errDamaged)
-	}
-	return err
 }

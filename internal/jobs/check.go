@@ -1,0 +1,123 @@
+package jobs
+
+import (
+	"encoding/binary"
+	"fmt"
+	"strconv"
+
+	bolt "go.etcd.io/bbolt"
+)
+
+// check goes through the whole database, and calls visit with each job. Each
+// step makes the next one safe to take on a damaged file.
+func (s *store) check(tx *bolt.Tx, visit func(record)) error {
+	defer s.unmap(tx)
+	if err := s.checkPages(tx); err != nil {
+		return err
+	}
+	if err := checkFormat(tx); err != nil {
+		return err
+	}
+	if err := s.checkJobs(tx, visit); err != nil {
+		return err
+	}
+	var first error
+	for err := range tx.Check() { // on a goroutine of its own, where guard could not catch a fault
+		if first == nil {
+			first = fmt.Errorf("%w: %w", errDamaged, err)
+		}
+	}
+	return first
+}
+
+// checkPages finds the damage on which bbolt would use up all memory: a page
+// that claims to be longer than the file, and a branch that leads back to itself.
+func (db *database) checkPages(tx *bolt.Tx) error {
+	const (
+		// A branch page is a header, and then elements that end in a child's number.
+		headerSize, elementSize = 16, 16
+		deepest                 = 64
+	)
+	size := db.bolt.Info().PageSize
+	pages := int(tx.Size()) / size
+	if info, err := db.file.Stat(); err != nil {
+		return err
+	} else if info.Size() < tx.Size() {
+		return fmt.Errorf("%w: its end is missing", errDamaged)
+	}
+	parents := make([]int, pages)
+	for n := 2; n < pages; n++ { // the first two have checksums
+		page, err := tx.Page(n)
+		if err != nil {
+			return err
+		}
+		if n%scrubStep == 0 {
+			db.unmap(tx)
+		}
+		if page.Type == "free" {
+			continue
+		}
+		broken := fmt.Errorf("%w: page %d makes no sense", errDamaged, n)
+		if n+page.OverflowCount >= pages {
+			return broken
+		}
+		if page.Type == "branch" {
+			elements := make([]byte, max(page.Count, 1)*elementSize)
+			if _, err := db.file.ReadAt(elements, int64(n*size+headerSize)); err != nil {
+				return broken
+			}
+			for end := elementSize; end <= len(elements); end += elementSize {
+				child := binary.NativeEndian.Uint64(elements[end-8:])
+				if child >= uint64(pages) || parents[child] != 0 {
+					return broken
+				}
+				parents[child] = n
+			}
+			for above, depth := n, 0; above != 0; above, depth = parents[above], depth+1 {
+				if depth == deepest {
+					return broken
+				}
+			}
+		}
+		n += page.OverflowCount
+	}
+	return nil
+}
+
+func checkFormat(tx *bolt.Tx) error {
+	var version int
+	if meta := tx.Bucket([]byte(metaBucket)); meta != nil {
+		version, _ = strconv.Atoi(string(meta.Get([]byte(formatKey))))
+	}
+	switch {
+	case version > formatVersion:
+		return fmt.Errorf("it has format %d, from a newer weir, and this one reads format %d: run the newer weir", version, formatVersion)
+	case version != formatVersion:
+		return fmt.Errorf("%w: it states no format", errDamaged)
+	}
+	return nil
+}
+
+// checkJobs reads every record, and checks that the indexes list these jobs and no other.
+func (s *store) checkJobs(tx *bolt.Tx, visit func(record)) error {
+	t, found := tablesOf(tx), 0
+	err := t.jobs.ForEach(func(key, value []byte) error {
+		r, err := decode(id(key), value)
+		if err != nil {
+			return err
+		}
+		index, want := t.index(id(key), r)
+		if got, _ := index.Cursor().Seek(want); string(got) != string(want) {
+			return fmt.Errorf("%w: a job is missing from its index", errDamaged)
+		}
+		visit(r)
+		if found++; found%scrubStep == 0 {
+			s.unmap(tx)
+		}
+		return nil
+	})
+	if lines := t.waiting.Stats(); err == nil && found != t.ended.Stats().KeyN+lines.KeyN-(lines.BucketN-1) {
+		return fmt.Errorf("%w: a job that is in an index has no record", errDamaged)
+	}
+	return err
+}
