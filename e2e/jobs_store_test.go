@@ -122,18 +122,34 @@ func TestAFullStoreRefusesNewJobsAndFinishesTheOthers(t *testing.T) {
 
 func TestAnswersPastTheStoresSizeHoldBackJobsAndLoseNone(t *testing.T) {
 	t.Parallel()
+	app := weirtest.NewApp(t)
+	barrier := "http://" + app.Serve()
 	w := startJobs(t, serveHandler(t, func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(r.URL.Path, "/hold/") {
+			weirtest.Fetch(http.MethodGet, barrier+r.URL.Path, nil)
+		}
 		size, _ := strconv.Atoi(r.URL.Path[1:])
 		fmt.Fprint(w, strings.Repeat("a", size))
-	}), weirtest.Env{"WEIR_JOBS_MAX_SIZE": "100Ki", "WEIR_RATE": "5"})
+	}), weirtest.Env{"WEIR_JOBS_MAX_SIZE": "100Ki"})
 	assert.Equal(t, "JOBS_FULL", w.result(w.submit("/200000", "")).Refusal(), "an answer that could never fit")
 
-	first, second := w.submit("/1", ""), w.submit("/90000", "")
-	third := w.submit("/90000", "")
-	assert.Len(t, w.result(third).Body, 90_000)
-	assert.Greater(t, w.Metric("weir_jobs_store_ratio"), 1.0)
+	w.Go("/hold/blocker")
+	blocker := app.Next()
+	var jobs []string
+	for range 130 {
+		jobs = append(jobs, w.submit("/1200", ""))
+	}
+	blocker.Release()
+	weirtest.Await(t, "the jobs to stop", func() bool {
+		pool := w.Pool()
+		return pool.Jobs.StoreBytes > pool.Jobs.MaxBytes && pool.Jobs.Running+pool.Queued == 0
+	})
+	assert.Positive(t, w.Metric("weir_jobs_waiting"))
 	assert.Equal(t, "JOBS_FULL", w.offer("/1", "").Refusal())
-	assert.Equal(t, []int{1, 90_000}, []int{len(w.result(first).Body), len(w.result(second).Body)})
+	for _, job := range jobs {
+		assert.Len(t, w.result(job).Body, 1200)
+		w.forget(job)
+	}
 }
 
 func TestAFullDiskRefusesNewJobsAndLosesNone(t *testing.T) {

@@ -3,17 +3,14 @@ package metrics
 import (
 	"github.com/weir/weir/internal/jobs"
 	"github.com/weir/weir/internal/status"
+	"github.com/weir/weir/proxy"
 )
-
-// jobsRoute labels the runs of jobs, whose waits would drown those of live
-// requests. No route can have this name.
-const jobsRoute = "(jobs)"
 
 // WatchJobs adds the pool's jobs, and returns what counts their runs. It must be
 // called before the first scrape.
 func (p *Pool) WatchJobs(queue *jobs.Queue) *Route {
 	p.jobs = queue
-	return p.Route(jobsRoute)
+	return p.Route(proxy.JobsRoute)
 }
 
 // Jobs describes the pool's jobs.

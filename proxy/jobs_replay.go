@@ -19,6 +19,10 @@ import (
 // JobHeader marks an answer about a job, and so tells a worker's own 202 or 404 from weir's.
 const JobHeader = "Weir-Job"
 
+// JobsRoute is the route under which the runs of jobs are logged and counted,
+// since their waits would drown those of live requests.
+const JobsRoute = "(jobs)"
+
 // ErrInterrupted means that a replay gave no answer, through no fault of the job's.
 var ErrInterrupted = errors.New("the job was interrupted")
 
@@ -86,7 +90,8 @@ func (s *Server) Replay(ctx context.Context, job Replay) (outcome Outcome, err e
 
 // forJobs returns the route as it applies to a job, whose retries are its store's.
 func (r route) forJobs(observer Observer) *route {
-	r.Priority, r.PriorityHeader, r.Bypass, r.Retries, r.observer = limiter.Background, "", nil, 0, observer
+	r.name, r.observer = JobsRoute, observer
+	r.Priority, r.PriorityHeader, r.Bypass, r.Retries = limiter.Background, "", nil, 0
 	return &r
 }
 
