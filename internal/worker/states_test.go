@@ -118,3 +118,12 @@ func TestReloadsThatOverlapAllSucceedAndLeaveNoOldWorker(t *testing.T) {
 		assert.Less(t, w.Age, time.Since(began))
 	}
 }
+
+func TestRecyclingKeepsNoIdlePoolAwake(t *testing.T) {
+	t.Parallel()
+	p := startPool(t, Options{Command: weirtest.NewApp(t).Command(), MaxAge: 200 * time.Millisecond, IdleTimeout: time.Second})
+	p.lease().Release()
+	p.await("sleep", func(s Snapshot) bool { return len(s.Workers) == 0 && s.Target == 0 })
+	assert.True(t, p.Ready())
+	require.NoError(t, p.Reload(t.Context()))
+}
