@@ -1,0 +1,117 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/mattn/go-shellwords"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/weir/weir/internal/weirtest"
+)
+
+// A recipe is a command from the manual.
+type recipe struct {
+	env     weirtest.Env
+	command []string
+}
+
+func readRecipes(t *testing.T, page string) (recipes []recipe) {
+	text, err := os.ReadFile("../docs/" + page)
+	require.NoError(t, err)
+	for _, line := range regexp.MustCompile(`(?m)^(WEIR_.* )?weir -- (.+)$`).FindAllStringSubmatch(string(text), -1) {
+		r := recipe{env: weirtest.Env{}, command: strings.Fields(line[2])}
+		settings, err := shellwords.Parse(line[1])
+		require.NoError(t, err)
+		for _, setting := range settings {
+			name, value, _ := strings.Cut(setting, "=")
+			r.env[name] = value
+		}
+		recipes = append(recipes, r)
+	}
+	return recipes
+}
+
+// startServer runs a real server's command among the apps in testdata/servers,
+// each of which waits for as many milliseconds as the query says.
+func startServer(t *testing.T, env weirtest.Env, command ...string) *weirtest.Weir {
+	weirtest.Require(t, command[0])
+	env["PYTHONDONTWRITEBYTECODE"] = "1"
+	return weirtest.StartUnder(t, []string{"sh", "-c", `cd testdata/servers && exec "$@"`, "sh"}, env, command...)
+}
+
+func TestEveryRecipeLosesNoRequestThroughAWorkersWholeLife(t *testing.T) {
+	t.Parallel()
+	var servers []string
+	for _, r := range readRecipes(t, "recipes.md") {
+		servers = append(servers, r.command[0])
+		t.Run(r.command[0], func(t *testing.T) {
+			t.Parallel()
+			if r.env["WEIR_CONCURRENCY"] == "" {
+				r.env["WEIR_CONCURRENCY"] = "4" // or one worker could wait for any number of requests
+			}
+			r.env["WEIR_MAX_WORKERS"], r.env["WEIR_MAX_REQUESTS"], r.env["WEIR_IDLE_TIMEOUT"] = "2", "250", "500ms"
+			w := startServer(t, r.env, r.command...)
+
+			stopTrickle := keepBusy(t, w, 1, "/?20")
+			stopFlood := keepBusy(t, w, 15, "/?10")
+			weirtest.Await(t, "growth", func() bool { return len(workersIn(w, "ready")) == 2 })
+			awaitExits(t, w, "max_requests", 1)
+
+			old := workersIn(w, "ready")
+			w.Signal(syscall.SIGHUP)
+			w.AwaitLog("reloaded the workers")
+			for _, pid := range workersIn(w, "ready") {
+				assert.NotContains(t, old, pid)
+			}
+
+			stopFlood()
+			weirtest.Await(t, "shrinking", func() bool { return w.Pool().TargetWorkers == 1 })
+			last := awaitSettled(t, w, 1)
+			stopTrickle()
+
+			for _, answer := range stopDuringRequests(t, w) {
+				last = append(last, servedBy(t, <-answer))
+			}
+			assert.Zero(t, w.Wait())
+			assert.False(t, slices.ContainsFunc(last, weirtest.Alive))
+			assert.NotRegexp(t, `"level":"(WARN|ERROR)"`, w.Log())
+		})
+	}
+	assert.Subset(t, servers, []string{"gunicorn", "uvicorn", "puma", "php", "node"})
+}
+
+// stopDuringRequests sends SIGTERM as soon as weir has some slow requests.
+func stopDuringRequests(t *testing.T, w *weirtest.Weir) (answers []<-chan weirtest.Answer) {
+	const requests = 6
+	before := w.Pool().Requests
+	for range requests {
+		answers = append(answers, w.Go("/?100"))
+	}
+	weirtest.Await(t, fmt.Sprint(requests, " requests to arrive"), func() bool {
+		ended, pool := w.Pool().Requests, w.Pool() // in this order, so that none counts twice
+		return int(ended-before)+pool.InFlight+pool.Queued >= requests
+	})
+	w.Signal(syscall.SIGTERM)
+	return answers
+}
+
+func TestAReloadToAnAppThatAcceptsButFailsToImportKeepsTheOldWorkers(t *testing.T) {
+	t.Parallel()
+	broken := newFlag(t)
+	w := startServer(t, weirtest.Env{"WEIR_WORKERS": "2", "BROKEN": broken.path}, "gunicorn", "-b", "127.0.0.1:{port}", "broken:app")
+	old := awaitSettled(t, w, 2)
+	defer keepBusy(t, w, 3, "/?10")()
+
+	broken.raise()
+	w.Signal(syscall.SIGHUP)
+	assert.Contains(t, w.AwaitLog("the reload failed"), "exited with code 3 before it was ready")
+	assert.Contains(t, w.Log(), "a bad deploy")
+	assert.Equal(t, old, awaitSettled(t, w, 2))
+}
