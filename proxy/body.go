@@ -40,8 +40,7 @@ func (x *exchange) readAhead() error {
 	}
 	defer x.tick()
 	for int64(b.ahead.size) <= s.opts.Buffer && !s.budget.spent() {
-		_, err := x.readPiece(by)
-		b.ahead.write(&s.budget, b.piece)
+		err := x.readMore(by)
 		b.atHand = errors.Is(err, io.EOF)
 		switch {
 		case b.atHand, errors.Is(err, sock.ErrTimeout):
@@ -56,21 +55,48 @@ func (x *exchange) readAhead() error {
 	return nil
 }
 
-// readPiece reads into x.body.piece, and says how long that took. A body of
-// declared length must keep its pace; for a stream, by is the only bound.
+// readMore adds to what has been read ahead. Once a body of declared length has
+// proved large, it goes straight into its blocks.
+func (x *exchange) readMore(by time.Time) error {
+	b, budget := &x.body, &x.server.budget
+	if x.request.Length > 0 && b.ahead.size >= batchSize {
+		if room := b.ahead.room(budget, b.ahead.size); cap(room) >= sock.BufferSize {
+			piece, _, err := x.read(room, by)
+			if len(piece) <= cap(room) {
+				b.ahead.extend(len(piece))
+			} else { // append has moved it
+				b.ahead.write(budget, piece)
+			}
+			return err
+		}
+	}
+	_, err := x.readPiece(by)
+	b.ahead.write(budget, b.piece)
+	return err
+}
+
+// readPiece reads into x.body.piece.
 func (x *exchange) readPiece(by time.Time) (waited time.Duration, err error) {
+	b := &x.body
+	b.piece, waited, err = x.read(x.server.budget.grow(b.piece[:0], b.guess), by)
+	b.guess = 2 * len(b.piece)
+	return waited, err
+}
+
+// read is the client's, into an empty dst, and says how long that took. A body of
+// declared length must keep its pace; for a stream, by is the only bound.
+func (x *exchange) read(dst []byte, by time.Time) (piece []byte, waited time.Duration, err error) {
 	b, start := &x.body, time.Now()
 	declared := x.request.Length > 0
 	if declared {
 		by = b.pace.by(start)
 	}
-	b.piece, err = x.client.read(x.server.budget.grow(b.piece[:0], b.guess), by)
-	b.guess = 2 * len(b.piece)
+	piece, err = x.client.read(dst, by)
 	waited = time.Since(start)
-	if declared && !errors.Is(err, io.EOF) && !b.pace.keptUp(waited, len(b.piece)) {
+	if declared && !errors.Is(err, io.EOF) && !b.pace.keptUp(waited, len(piece)) {
 		err = ClientTimeout
 	}
-	return waited, err
+	return piece, waited, err
 }
 
 // invite sends a 100 Continue, unless the client has had one or asked for none.

@@ -17,7 +17,7 @@ const (
 	// Blocks come in powers of two from blockSize, so that clients which send
 	// little are charged little, and those which send much are served in large writes.
 	blockSize  = 4 << 10
-	blockSizes = 5
+	blockSizes = 7
 
 	// batchSize is the most of a body that is copied for one write.
 	batchSize = 32 << 10

@@ -18,7 +18,8 @@ func (r *relay) passUp(to worker.Conn) (int64, []byte) {
 }
 
 func (r *relay) passDown(from worker.Conn, body *http1.Body) {
-	if near, far, plain := r.plainSockets(from); plain && r.length > 0 && r.outbox.empty() {
+	// What gets stuck in the pipe goes to the outbox, so the budget must have room.
+	if near, far, plain := r.plainSockets(from); plain && r.length > 0 && r.outbox.empty() && !r.x.server.budget.spent() {
 		if _, stuck := pass(near, far, body); len(stuck) > 0 {
 			r.queue(stuck)
 		}

@@ -68,17 +68,16 @@ func (r *relay) serve(c *conn) (ended time.Time) {
 }
 
 func (r *relay) read(dst []byte, by time.Time) ([]byte, error) {
-	s := r.conn.sock
+	s, room := r.conn.sock, dst[len(dst):cap(dst)]
+	if plain, ok := s.(*sock.Conn); ok && s.Buffered() == 0 && len(room) > sock.BufferSize && r.body.Left() > worthPassing {
+		n, err := plain.Read(room[:min(int64(len(room)), r.body.Left()-1)], by)
+		r.body.Skip(int64(n))
+		return dst[:len(dst)+n], readError(err)
+	}
 	for {
 		p, err := s.Peek(by)
-		switch {
-		case err == nil:
-		case errors.Is(err, sock.ErrWoken), errors.Is(err, sock.ErrTimeout):
-			return dst, err
-		case errors.Is(err, io.EOF):
-			return dst, errEnded
-		default:
-			return dst, errGone
+		if err != nil {
+			return dst, readError(err)
 		}
 		n, content, err := r.body.Feed(p)
 		dst = append(dst, content...)
@@ -91,6 +90,17 @@ func (r *relay) read(dst []byte, by time.Time) ([]byte, error) {
 			return dst, err
 		}
 	}
+}
+
+// readError says what a failure in the middle of a body means.
+func readError(err error) error {
+	switch {
+	case err == nil, errors.Is(err, sock.ErrWoken), errors.Is(err, sock.ErrTimeout):
+		return err
+	case errors.Is(err, io.EOF):
+		return errEnded
+	}
+	return errGone
 }
 
 func (r *relay) trailer() *http1.Head { return &r.body.Trailer }

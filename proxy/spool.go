@@ -9,19 +9,29 @@ type spool struct {
 
 func (s *spool) write(b *budget, p []byte) {
 	for len(p) > 0 {
-		if len(s.blocks) == 0 || s.last().room() == 0 {
-			s.blocks = append(s.blocks, b.lend(max(s.size, len(p))))
-		}
-		last := s.last()
-		n := min(len(p), last.room())
-		last.data = append(last.data, p[:n]...)
-		s.size, p = s.size+n, p[n:]
+		room := s.room(b, len(p))
+		n := copy(room[:cap(room)], p)
+		s.extend(n)
+		p = p[n:]
 	}
 }
 
-func (s *spool) last() *block { return s.blocks[len(s.blocks)-1] }
+// room returns the free end of the last block, as an empty slice with some
+// capacity. If that takes a new block, n is a guess at what is to come.
+func (s *spool) room(b *budget, n int) []byte {
+	if len(s.blocks) == 0 || len(s.last().data) == cap(s.last().data) {
+		s.blocks = append(s.blocks, b.lend(max(s.size, n)))
+	}
+	return s.last().data[len(s.last().data):]
+}
 
-func (b *block) room() int { return cap(b.data) - len(b.data) }
+// extend takes in n bytes that were put in the room.
+func (s *spool) extend(n int) {
+	last := s.last()
+	last.data, s.size = last.data[:len(last.data)+n], s.size+n
+}
+
+func (s *spool) last() *block { return s.blocks[len(s.blocks)-1] }
 
 func (s *spool) free(b *budget) {
 	for i, used := range s.blocks {

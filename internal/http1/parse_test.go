@@ -214,3 +214,17 @@ func TestConnectionCannotStripFramingOrHost(t *testing.T) {
 	}
 	assert.Equal(t, []Name{Host, Connection, ContentLength, HopByHop, Other}, names)
 }
+
+func TestEveryControlCharacterIsFoundAtEveryPlace(t *testing.T) {
+	for c := range 256 {
+		for at := range 80 {
+			text := []byte("\t" + strings.Repeat("\xff~ ", 30))
+			text[at] = byte(c)
+			want := len(text)
+			if c < 0x20 && c != '\t' || c == 0x7f {
+				want = at
+			}
+			require.Equal(t, want, indexControl(text), "byte %#x", c)
+		}
+	}
+}

@@ -44,25 +44,31 @@ func equalFold(p []byte, lower string) bool {
 
 // indexControl returns where p's first control character other than a tab is, or len(p).
 func indexControl(p []byte) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	for i := 0; i < len(p); {
-		// Skip eight bytes at a time, up to one that is under a space or is DEL.
-		if len(p)-i >= 8 {
-			word := binary.LittleEndian.Uint64(p[i:])
-			del := word ^ ones*0x7f
-			found := ((word-ones*' ')&^word | (del-ones)&^del) & highs
-			if found == 0 {
-				i += 8
-				continue
-			}
-			i += bits.TrailingZeros64(found) / 8
+	for i := 0; i < len(p); i++ {
+		rest := p[i:]
+		for len(rest) >= 32 && controls(rest)|controls(rest[8:])|controls(rest[16:])|controls(rest[24:]) == 0 {
+			rest = rest[32:]
 		}
-		if c := p[i]; c < ' ' && c != '\t' || c == 0x7f {
+		for ; len(rest) >= 8; rest = rest[8:] {
+			if found := controls(rest); found != 0 {
+				rest = rest[bits.TrailingZeros64(found)/8:]
+				break
+			}
+		}
+		if i = len(p) - len(rest); i < len(p) && (p[i] < ' ' && p[i] != '\t' || p[i] == 0x7f) {
 			return i
 		}
-		i++
 	}
 	return len(p)
+}
+
+// controls looks at eight bytes at once, and sets the high bit of each that is under a space or is DEL.
+func controls(p []byte) uint64 {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	word := binary.LittleEndian.Uint64(p)
+	// One more than the low seven bits, with DEL's wrapped to zero, is under 0x21 for just those.
+	next := (word&^highs + ones) &^ highs
+	return ^(next + ones*(0x80-0x21) | word) & highs
 }
 
 // cut is bytes.Cut for one byte. After is nil only if it is not found.

@@ -77,25 +77,43 @@ func (c *Conn) Poll(by time.Time, resume func()) ([]byte, error) {
 			return nil, err
 		}
 		buffer := newBuffer()
-		n, errno := receive(c.fd, buffer[:], 0)
-		if n > 0 {
-			c.unread = window{buffer, buffer[:n]}
-		} else {
-			buffers.Put(buffer)
-		}
-		// A read that left room has taken all there was, and news of more will come.
-		// But the news of an end may have come already.
-		if errno != syscall.EAGAIN && (n <= 0 || n == len(buffer) || c.presence.Load() != 0) {
-			c.in.notify(ready)
-		}
-		if n == 0 {
-			return nil, io.EOF
-		}
-		if errno != 0 && errno != syscall.EAGAIN {
-			return nil, errno
+		n, err := c.receive(buffer[:])
+		c.unread = window{buffer, buffer[:n]}
+		if c.unread.discard(0); err != nil {
+			return nil, err
 		}
 	}
 	return c.unread.data, nil
+}
+
+// Read is Peek and Discard into p, which spares a copy. Nothing may be buffered.
+func (c *Conn) Read(p []byte, by time.Time) (n int, err error) {
+	for n == 0 && err == nil {
+		if err = c.await(&c.in, by, nil); err == nil {
+			n, err = c.receive(p)
+		}
+	}
+	return n, err
+}
+
+// receive reads after news that there may be something. If there is not, it returns zero and nil.
+func (c *Conn) receive(p []byte) (int, error) {
+	n, errno := receive(c.fd, p, 0)
+	if errno == syscall.EAGAIN {
+		return 0, nil
+	}
+	// A read that left room has taken all there was, and news of more will come.
+	// But the news of an end may have come already.
+	if n <= 0 || n == len(p) || c.presence.Load() != 0 {
+		c.in.notify(ready)
+	}
+	switch {
+	case errno != 0:
+		return 0, errno
+	case n == 0:
+		return 0, io.EOF
+	}
+	return n, nil
 }
 
 // Discard drops the first n bytes of what Peek returned, and ends the use of that slice.

@@ -9,8 +9,10 @@ import (
 )
 
 const (
-	pipeSize = 256 << 10
-	// maxPipes bounds their descriptors. With all in use, bodies are copied.
+	pipeSize = 512 << 10
+	// passBatch is the least that is worth waking for, as that is half of the cost.
+	passBatch = 256 << 10
+	// maxPipes bounds their descriptors and memory. With all in use, bodies are copied.
 	maxPipes = 64
 	// passPatience is the longest that Pass waits for either side. Whatever is
 	// slower is for the caller to time.
@@ -37,7 +39,10 @@ func Pass(to, from *Conn, n int64) (moved int64, stuck []byte) {
 	}
 	defer p.giveBack()
 	defer from.in.notify(ready) // it may have left some
+	batching := false
+	defer func() { from.batch(&batching, false) }()
 	for moved < n {
+		from.batch(&batching, n-moved >= passBatch)
 		held := from.splice(&from.in, from.fd, p.write, min(n-moved, pipeSize))
 		if held == 0 {
 			break
@@ -53,6 +58,17 @@ func Pass(to, from *Conn, n int64) (moved int64, stuck []byte) {
 		}
 	}
 	return moved, nil
+}
+
+// batch has the kernel announce data only once there is much, or again as soon as there is any.
+func (c *Conn) batch(is *bool, wanted bool) {
+	if *is != wanted {
+		least := 1
+		if *is = wanted; wanted {
+			least = passBatch
+		}
+		_ = unix.SetsockoptInt(c.fd, unix.SOL_SOCKET, unix.SO_RCVLOWAT, least) // fails only for a bad descriptor
+	}
 }
 
 // splice moves up to n bytes through the side s of c, or none if it cannot soon.

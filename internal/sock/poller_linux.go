@@ -2,6 +2,7 @@ package sock
 
 import (
 	"os"
+	"runtime"
 	"syscall"
 	"unsafe"
 
@@ -31,6 +32,9 @@ func (p *poller) run(queue syscall.RawConn) {
 			got, _, _ := syscall.RawSyscall6(unix.SYS_EPOLL_PWAIT, fd, uintptr(unsafe.Pointer(&events[0])), uintptr(len(events)), 0, 0, 0)
 			n = max(int(got), 0)
 			p.deliverAll(events[:n])
+			if n == len(events) {
+				runtime.Gosched() // let these be served while they are in the cache
+			}
 		}
 		return false
 	}))
