@@ -20,7 +20,7 @@ func TestTheDemoTellsItsWholeStory(t *testing.T) {
 	demo := weirtest.Launch(t, nil, "demo", "4s")
 	require.Zero(t, demo.Wait())
 	assert.Regexp(t, `(?s)Calm:.*Surge:.*Slow database:.*Crash:.*Calm again:.*What clients saw`, demo.Log())
-	assert.Contains(t, demo.Log(), "  weir: ", "a decision")
+	assert.Contains(t, demo.Log(), "  weir: ", "something that weir did")
 
 	var requests, served, refused, failed int
 	_, err := fmt.Sscanf(strings.TrimSpace(demo.AwaitLog("In all")), "In all %d %d %d %d", &requests, &served, &refused, &failed)

@@ -6,11 +6,13 @@ import (
 	"net/http"
 	"os"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/weir/weir/internal/status"
 	"github.com/weir/weir/internal/worker"
 	"github.com/weir/weir/metrics"
+	"github.com/weir/weir/scaler"
 )
 
 // A pool is a pool of workers with what is counted and remembered of it.
@@ -67,6 +69,7 @@ func (p *pool) status(seconds int) status.Pool {
 		Workers:       []status.Worker{},
 		TargetWorkers: snapshot.Target,
 		Exits:         map[string]uint64{},
+		SizedBy:       "limit",
 		Throughput:    []status.Throughput{},
 		Decisions:     []status.Decision{},
 		History:       p.history.last(seconds),
@@ -79,12 +82,19 @@ func (p *pool) status(seconds int) status.Pool {
 	for reason, n := range snapshot.Exits {
 		s.Exits[string(reason)] = n
 	}
+	if snapshot.Scaler.SizedByWorkers {
+		s.SizedBy = "workers"
+	}
 	for _, measured := range snapshot.Scaler.Throughput {
 		s.Throughput = append(s.Throughput, status.Throughput{Size: measured.Size, PerSecond: measured.Rate})
 	}
 	for _, d := range snapshot.Scaler.Recent {
+		if d.Reason == scaler.Resized { // it only repeats the decision before it
+			continue
+		}
+		words, figures, _ := strings.Cut(strings.TrimSuffix(d.Explain(), ")"), " (")
 		s.Decisions = append(s.Decisions, status.Decision{
-			At: d.At, Limit: d.Limit, Workers: d.Workers, Reason: string(d.Reason), Explanation: d.Explain(),
+			At: d.At, Limit: d.Limit, Workers: d.Workers, Reason: string(d.Reason), Explanation: words, Figures: figures,
 		})
 	}
 	return s

@@ -59,7 +59,8 @@ func Run(ctx context.Context, opts Options, out io.Writer) error {
 }
 
 const introduction = `weir is running a built-in app. Each worker handles one request at a time, and all
-share one database. weir has not been told how many requests or workers that takes.
+share one database. weir may run up to 32 workers, and queue a request for 1 s. How
+many workers pay off, and how many requests to let in, it has to find out.
 
 Watch it live at http://%s
 `

@@ -32,7 +32,7 @@ func acts() []act {
 	return []act{
 		{name: "Calm", scene: "15 requests a second", share: 0.10, rate: 15, width: 16},
 		{name: "Surge", scene: "250 requests a second", share: 0.25, rate: 250, width: 16},
-		{name: "Slow database", scene: "it now manages 133 queries a second, and fewer if pushed", share: 0.35, rate: 250, width: 4},
+		{name: "Slow database", scene: "it can now run 4 queries at once, not 16, and thrashes on more", share: 0.35, rate: 250, width: 4},
 		{name: "Crash", scene: "a worker is killed", share: 0.10, rate: 250, width: 4, kill: true},
 		{name: "Calm again", scene: "15 requests a second, and the database has recovered", share: 0.20, rate: 15, width: 16},
 	}
@@ -45,6 +45,7 @@ type story struct {
 	out     io.Writer
 
 	began, reported time.Time
+	crashes         uint64  // that have been reported
 	seen            []tally // one for each act that has begun
 }
 
@@ -105,6 +106,10 @@ func (s *story) report() {
 		if d.At.After(s.reported) && !d.At.After(now) {
 			fmt.Fprintf(s.out, "%6s  weir: %s\n", "", d.Explanation)
 		}
+	}
+	if crashes := pool.Exits["crashed"]; crashes > s.crashes {
+		s.crashes = crashes
+		fmt.Fprintf(s.out, "%6s  weir: a worker crashed; there are now %d of the %d wanted\n", "", len(pool.Workers), pool.TargetWorkers)
 	}
 	perSecond := func(n int) string { return fmt.Sprintf("%.0f", float64(n)/now.Sub(s.reported).Seconds()) }
 	fmt.Fprintf(s.out, row, fmt.Sprintf("%.0f s", now.Sub(s.began).Seconds()), perSecond(seen.served), perSecond(seen.refused),

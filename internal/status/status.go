@@ -41,6 +41,8 @@ type Pool struct {
 	TargetWorkers int               `json:"target_workers"`
 	Exits         map[string]uint64 `json:"exits"`
 
+	// SizedBy says what Throughput's sizes are: "workers" or "limit".
+	SizedBy string `json:"sized_by"`
 	// Throughput is in order of size; Decisions and History are oldest first.
 	Throughput []Throughput `json:"throughput"`
 	Decisions  []Decision   `json:"decisions"`
@@ -64,11 +66,13 @@ type Throughput struct {
 
 // A Decision is a change of the limit or of the worker count.
 type Decision struct {
-	At          time.Time `json:"at"`
-	Limit       int       `json:"limit"`
-	Workers     int       `json:"workers"`
-	Reason      string    `json:"reason"`
-	Explanation string    `json:"explanation"`
+	At      time.Time `json:"at"`
+	Limit   int       `json:"limit"`
+	Workers int       `json:"workers"`
+	Reason  string    `json:"reason"`
+	// Explanation says in plain words what changed and why, and Figures what was measured.
+	Explanation string `json:"explanation"`
+	Figures     string `json:"figures"`
 }
 
 // A Sample describes the second that ended at At.

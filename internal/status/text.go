@@ -87,7 +87,7 @@ func (p Pool) writeThroughput(w io.Writer) {
 	if best == 0 {
 		return
 	}
-	fmt.Fprintln(w, "\n  Throughput by size")
+	fmt.Fprintln(w, "\n  Throughput by", p.SizedBy)
 	for _, t := range p.Throughput {
 		fmt.Fprintf(w, "    %d\t%.1f/s\t%s\n", t.Size, t.PerSecond, strings.Repeat("#", int(barWidth*t.PerSecond/best)))
 	}
@@ -98,7 +98,7 @@ func (p Pool) writeDecisions(w io.Writer, now time.Time) {
 		fmt.Fprintln(w, "\n  Latest decisions")
 	}
 	for _, d := range slices.Backward(p.Decisions[max(0, len(p.Decisions)-shownDecisions):]) {
-		fmt.Fprintf(w, "    %s ago\t%s\n", now.Sub(d.At).Round(time.Second), d.Explanation)
+		fmt.Fprintf(w, "    %s ago\t%s\n\t%s\n", now.Sub(d.At).Round(time.Second), d.Explanation, d.Figures)
 	}
 }
 

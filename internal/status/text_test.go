@@ -16,10 +16,13 @@ func TestWriteText(t *testing.T) {
 	var out strings.Builder
 	require.NoError(t, status.Status{Version: "1.2.3", Started: now.Add(-90 * time.Second), Now: now, Ready: true, Pools: []status.Pool{{
 		Name: "default", Spawned: true, InFlight: 1, Limit: 2, Queued: 30, NewestFirst: true, Load: 1.5, Requests: 500,
-		Refused: map[string]uint64{"QUEUE_FULL": 20, "ABORTED": 0}, TargetWorkers: 2,
+		Refused: map[string]uint64{"QUEUE_FULL": 20, "ABORTED": 0}, TargetWorkers: 2, SizedBy: "workers",
 		Workers:    []status.Worker{{PID: 7, State: "ready", InFlight: 1, MemoryBytes: 20 << 20}, {PID: 12, State: "starting"}},
 		Throughput: []status.Throughput{{Size: 1, PerSecond: 10}, {Size: 2, PerSecond: 30}},
-		Decisions:  []status.Decision{{At: now.Add(-time.Minute), Explanation: "older"}, {At: now.Add(-time.Second), Explanation: "newer"}},
+		Decisions: []status.Decision{
+			{At: now.Add(-time.Minute), Explanation: "older", Figures: "1/s"},
+			{At: now.Add(-time.Second), Explanation: "newer", Figures: "2/s"},
+		},
 		History: []status.Sample{
 			{Served: 30, Timed: 30, ServiceSeconds: 0.1},
 			{Served: 10, Refused: 4, Timed: 10, WaitSeconds: 1, ServiceSeconds: 0.5},
@@ -41,13 +44,15 @@ Pool default
     pid 7    ready      1 in flight   20 MiB
     pid 12   starting   0 in flight
 
-  Throughput by size
+  Throughput by workers
     1   10.0/s   ##########
     2   30.0/s   ##############################
 
   Latest decisions
     1s ago     newer
+               2/s
     1m0s ago   older
+               1/s
 
 Pool mail
 

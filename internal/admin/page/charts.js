@@ -134,7 +134,7 @@ export class Sizes extends Chart {
     measured.forEach(({ size, per_second: rate }, i) => {
       const left = margin.left + i * slot;
       const bar = { class: `bar ${rate === best ? "green" : "blue"}`, x: left + slot * 0.15, y: y(rate), width: slot * 0.7, height: y(0) - y(rate), rx: 2 };
-      this.picture.append(svg("rect", bar, svg("title", {}, `${number(rate)} a second with ${size} ${unit}`)));
+      this.picture.append(svg("rect", bar, svg("title", {}, `${unit} ${size}: ${number(rate)} a second`)));
       if (i % labelEvery === 0) this.picture.append(svg("text", { x: left + slot / 2, y: y(0) + 16, "text-anchor": "middle" }, String(size)));
     });
   }

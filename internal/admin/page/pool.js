@@ -46,7 +46,7 @@ export class PoolView {
     this.#fill(".figures", figures(pool));
     this.#fill(".decisions", decisions(pool, now));
     for (const timeline of this.#timelines) timeline.draw(pool.history);
-    this.#sizes.draw(pool.throughput, pool.spawned ? "workers" : "limit");
+    this.#sizes.draw(pool.throughput, pool.sized_by);
   }
 
   /** @param {string} selector @param {(Node | string)[]} children */
@@ -91,8 +91,8 @@ function figure(name, value, note, alarming = false) {
 /** @param {Pool} pool @param {number} now */
 function decisions(pool, now) {
   if (pool.decisions.length === 0) return [html("li", "empty", "None yet. weir says here why it changes the limit or the number of workers.")];
-  return pool.decisions.toReversed().map(({ at, explanation }) =>
-    html("li", "", html("time", "", `${age(now - Date.parse(at))} ago`), explanation));
+  return pool.decisions.toReversed().map(({ at, explanation, figures }) =>
+    html("li", "", html("time", "", `${age(now - Date.parse(at))} ago`), html("p", "", explanation, html("small", "", figures))));
 }
 
 /** @param {Pool} pool */

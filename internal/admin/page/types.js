@@ -26,6 +26,7 @@
  * @property {Worker[]} workers
  * @property {number} target_workers
  * @property {Record<string, number>} exits
+ * @property {string} sized_by
  * @property {Throughput[]} throughput
  * @property {Decision[]} decisions
  * @property {Sample[]} history
@@ -34,7 +35,7 @@
 /** @typedef {{pid?: number, address?: string, state: string, in_flight: number, memory_bytes: number}} Worker */
 /** @typedef {{waiting: number, running: number, kept: number, oldest_seconds: number, succeeded: number, failed: number, store_bytes: number, max_bytes: number}} Jobs */
 /** @typedef {{size: number, per_second: number}} Throughput */
-/** @typedef {{at: string, explanation: string}} Decision */
+/** @typedef {{at: string, explanation: string, figures: string}} Decision */
 
 /**
  * @typedef {object} Sample
