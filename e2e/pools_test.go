@@ -25,6 +25,12 @@ func recipe(t *testing.T, page, heading string, app *weirtest.App) (weirtest.Env
 	block := regexp.MustCompile("(?s)## " + heading + "\n\n```sh\n(.*?)```").FindSubmatch(manual)
 	require.NotNil(t, block, heading)
 	script := regexp.MustCompile(`\./\w+ \{port\}`).ReplaceAllLiteralString(string(block[1]), strings.Join(app.Command(), " "))
+	return parseRecipe(t, script)
+}
+
+// parseRecipe splits a shell line that runs weir into its settings and its command.
+func parseRecipe(t *testing.T, script string) (weirtest.Env, []string) {
+	t.Helper()
 	assignments, words, err := shellwords.ParseWithEnvs(strings.ReplaceAll(script, "\\\n", ""))
 	require.NoError(t, err)
 	require.Equal(t, []string{"weir", "--"}, words[:2])

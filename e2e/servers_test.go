@@ -5,37 +5,29 @@ import (
 	"os"
 	"regexp"
 	"slices"
-	"strings"
 	"syscall"
 	"testing"
 
-	"github.com/mattn/go-shellwords"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/weir/weir/internal/weirtest"
 )
 
-// A recipe is a command from the manual.
-type recipe struct {
+// An example is a line of the manual that runs weir.
+type example struct {
 	env     weirtest.Env
 	command []string
 }
 
-func readRecipes(t *testing.T, page string) (recipes []recipe) {
+func readExamples(t *testing.T, page string) (examples []example) {
 	text, err := os.ReadFile("../docs/" + page)
 	require.NoError(t, err)
-	for _, line := range regexp.MustCompile(`(?m)^(WEIR_.* )?weir -- (.+)$`).FindAllStringSubmatch(string(text), -1) {
-		r := recipe{env: weirtest.Env{}, command: strings.Fields(line[2])}
-		settings, err := shellwords.Parse(line[1])
-		require.NoError(t, err)
-		for _, setting := range settings {
-			name, value, _ := strings.Cut(setting, "=")
-			r.env[name] = value
-		}
-		recipes = append(recipes, r)
+	for _, line := range regexp.MustCompile(`(?m)^(WEIR_.* )?weir -- .+$`).FindAllString(string(text), -1) {
+		env, command := parseRecipe(t, line)
+		examples = append(examples, example{env, command})
 	}
-	return recipes
+	return examples
 }
 
 // startServer runs a real server's command among the apps in testdata/servers,
@@ -49,7 +41,7 @@ func startServer(t *testing.T, env weirtest.Env, command ...string) *weirtest.We
 func TestEveryRecipeLosesNoRequestThroughAWorkersWholeLife(t *testing.T) {
 	t.Parallel()
 	var servers []string
-	for _, r := range readRecipes(t, "recipes.md") {
+	for _, r := range readExamples(t, "recipes.md") {
 		servers = append(servers, r.command[0])
 		t.Run(r.command[0], func(t *testing.T) {
 			t.Parallel()

@@ -44,7 +44,7 @@ func awaitPID(t *testing.T, w *weirtest.Weir, word string) int {
 
 func TestTheExecRecipeAnswersOrNamesTheExitCode(t *testing.T) {
 	t.Parallel()
-	r := readRecipes(t, "commands.md")[0]
+	r := readExamples(t, "commands.md")[0]
 	w := startServer(t, r.env, r.command...)
 	answer := postWhole(t, w, "/", "", []byte(`{"items": [1, 2]}`))
 	assert.Equal(t, "[1,2]\n", answer.Body)
@@ -92,7 +92,7 @@ func TestACommandsFailureIsNeverTakenForSuccess(t *testing.T) {
 	for _, size := range []int{0, 1024, 1025, 1 << 20} {
 		answer := w.Get(fmt.Sprint("/?", size))
 		assert.Equal(t, http.StatusOK, answer.Status)
-		assert.Equal(t, size, len(answer.Body))
+		assert.Zero(t, size-len(answer.Body), "bytes missing")
 	}
 	assert.Contains(t, w.Get("/exit?1024").Body, "exited with code 3")
 	assert.Contains(t, w.Get("/die?0").Body, "exited with SIGKILL")
@@ -156,7 +156,7 @@ func TestCommandsQueueAtTheMaximumAndFinishInADrain(t *testing.T) {
 
 func TestBackgroundProcessesAreRestartedAndStoppedWithTheRest(t *testing.T) {
 	t.Parallel()
-	r := readRecipes(t, "commands.md")[1]
+	r := readExamples(t, "commands.md")[1]
 	r.env["PORT"] = "1234"
 	w := startServer(t, r.env, r.command...)
 	said := func(text string) int { return strings.Count(w.Log(), text) }
