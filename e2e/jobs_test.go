@@ -284,6 +284,16 @@ func TestDeletingAJobAbortsItAsIfItsClientHadLeft(t *testing.T) {
 	assert.Equal(t, "NO_JOB", w.Get(running).Refusal())
 }
 
+func TestADeletedJobThatStillRunsHoldsUpNoOther(t *testing.T) {
+	t.Parallel()
+	app := weirtest.NewApp(t)
+	w := startJobs(t, app.Serve(), weirtest.Env{"WEIR_CONCURRENCY": "2"})
+	deleted := w.submit("/hold/long", "")
+	app.Next()
+	w.forget(deleted)
+	assert.Equal(t, "next", w.result(w.submit("/echo", "next")).Body)
+}
+
 func TestADrainFinishesTheRunningJobsAndLeavesTheRestStored(t *testing.T) {
 	t.Parallel()
 	app := weirtest.NewApp(t)

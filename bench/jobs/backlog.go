@@ -40,7 +40,7 @@ func (b bench) backlog(ctx context.Context, jobs int) error {
 	fmt.Println(table)
 
 	table = rig.Table{{"WEIR_WORKERS", "seconds", "workers", "jobs a second", "waiting", "peak resident MiB"}}
-	err = errors.Join(b.work(ctx, &table, "auto", 7), b.work(ctx, &table, fmt.Sprint(2*knee), 2))
+	err = errors.Join(b.work(ctx, &table, "auto", 6), b.work(ctx, &table, fmt.Sprint(2*knee), 2))
 	fmt.Printf("The workers share a database that runs %d queries at once.\n\n%s", knee, table)
 	return err
 }

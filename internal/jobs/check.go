@@ -51,9 +51,7 @@ func (db *database) checkPages(tx *bolt.Tx) error {
 		if err != nil {
 			return err
 		}
-		if n%scrubStep == 0 {
-			db.unmap(tx)
-		}
+		db.unmapSometimes(tx)
 		if page.Type == "free" {
 			continue
 		}
@@ -111,9 +109,8 @@ func (s *store) checkJobs(tx *bolt.Tx, visit func(record)) error {
 			return fmt.Errorf("%w: a job is missing from its index", errDamaged)
 		}
 		visit(r)
-		if found++; found%scrubStep == 0 {
-			s.unmap(tx)
-		}
+		found++
+		s.unmapSometimes(tx)
 		return nil
 	})
 	if lines := t.waiting.Stats(); err == nil && found != t.ended.Stats().KeyN+lines.KeyN-(lines.BucketN-1) {

@@ -1,12 +1,12 @@
 package jobs
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"os"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -14,8 +14,12 @@ import (
 	bolterrors "go.etcd.io/bbolt/errors"
 )
 
-// lockPatience lets a weir that has just been killed finish dying.
-const lockPatience = time.Second
+const (
+	// lockPatience lets a weir that has just been killed finish dying.
+	lockPatience = time.Second
+	// unmapEvery is the readings after which some megabytes of the file are resident.
+	unmapEvery = 64
+)
 
 var (
 	errDamaged = errors.New("damaged")
@@ -30,6 +34,8 @@ type database struct {
 
 	writing sync.Mutex   // held for a commit, so that the next batch fills meanwhile
 	reading sync.RWMutex // shared by readers, whose pages may have been freed since they began
+
+	uses atomic.Uint64
 
 	mu   sync.Mutex
 	next *batch
@@ -80,10 +86,20 @@ func guard(f func() error) (err error) {
 	return f()
 }
 
+// transact runs f through bbolt's View or Update.
+func (db *database) transact(in func(func(*bolt.Tx) error) error, f func(*bolt.Tx) error) error {
+	return guard(func() error {
+		return in(func(tx *bolt.Tx) error {
+			defer db.unmapSometimes(tx)
+			return f(tx)
+		})
+	})
+}
+
 func (db *database) view(read func(*bolt.Tx) error) error {
 	db.reading.RLock()
 	defer db.reading.RUnlock()
-	return guard(func() error { return db.bolt.View(read) })
+	return db.transact(db.bolt.View, read)
 }
 
 // update returns once change is on the disk. It shares a commit, and that
@@ -104,7 +120,7 @@ func (db *database) update(change func(*bolt.Tx) error) error {
 		db.mu.Lock()
 		db.next = nil
 		db.mu.Unlock()
-		b.err = guard(func() error { return db.bolt.Update(b.apply) })
+		b.err = db.transact(db.bolt.Update, b.apply)
 	})
 	return b.err
 }
@@ -118,49 +134,16 @@ func (b *batch) apply(tx *bolt.Tx) error {
 	return nil
 }
 
-// scrubStep is how many pages are scrubbed while all else waits.
-const scrubStep = 256
-
-// scrub zeroes the free pages in one step's stretch of the file, where bbolt would
-// leave deleted requests readable. It returns the page to go on from, or zero at the end.
-func (db *database) scrub(from int) (next int, err error) {
-	db.writing.Lock()
-	defer db.writing.Unlock()
-	db.reading.Lock()
-	defer db.reading.Unlock()
-	err = guard(func() error {
-		tx, err := db.bolt.Begin(true) // only a writer may ask which pages are free
-		if err != nil {
-			return err
-		}
-		defer tx.Rollback() //nolint:errcheck // it fails only if repeated
-		defer db.unmap(tx)
-		size := db.bolt.Info().PageSize
-		page, zeros := make([]byte, size), make([]byte, size)
-		for n := from; n < from+scrubStep; n++ {
-			info, err := tx.Page(n)
-			if info == nil {
-				return err
-			}
-			if info.Type != "free" {
-				continue
-			}
-			if _, err = db.file.ReadAt(page, int64(n*size)); err == nil && !bytes.Equal(page, zeros) {
-				_, err = db.file.WriteAt(zeros, int64(n*size))
-			}
-			if err != nil {
-				return err
-			}
-		}
-		next = from + scrubStep
-		return nil
-	})
-	return next, err
-}
-
 // unmap hands the pages that have been read back to the kernel's cache, or else
 // weir's resident memory would grow to the size of the file. The transaction
 // keeps the mapping in place.
 func (db *database) unmap(tx *bolt.Tx) {
 	_, _, _ = syscall.Syscall(syscall.SYS_MADVISE, db.bolt.Info().Data, uintptr(tx.Size()), syscall.MADV_DONTNEED) // it is only advice
+}
+
+// unmapSometimes is called after each small reading.
+func (db *database) unmapSometimes(tx *bolt.Tx) {
+	if db.uses.Add(1)%unmapEvery == 0 {
+		db.unmap(tx)
+	}
 }

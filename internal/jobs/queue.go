@@ -130,8 +130,9 @@ func (q *Queue) replace(job id, with *record) error {
 
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if t := q.line(old.lineName).taken[job]; t != nil && with == nil {
-		t.abort()
+	if taken := q.line(old.lineName).taken; with == nil && taken[job] != nil {
+		taken[job].abort()
+		delete(taken, job) // now, since its worker may go on for long
 	}
 	if with == nil || with.ended() {
 		for _, watcher := range q.watchers[job] {

@@ -27,8 +27,7 @@ func (q *Queue) Run(ctx context.Context, replay Replayer) {
 	defer close(q.halted)
 	var all sync.WaitGroup
 	defer all.Wait()
-	all.Go(func() { q.every(ctx, tidyEvery, func() error { return q.expire(ctx) }) })
-	all.Go(func() { q.every(ctx, tidyEvery, q.unmap) })
+	all.Go(func() { q.every(ctx, expiryRest, func() error { return q.expire(ctx) }) })
 	all.Go(func() { q.every(ctx, scrubRest, func() error { return q.scrub(ctx, scrubPause) }) })
 	for ctx.Err() == nil {
 		q.mu.Lock()

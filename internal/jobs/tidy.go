@@ -5,12 +5,11 @@ import (
 	"errors"
 	"time"
 
-	bolt "go.etcd.io/bbolt"
 	"golang.org/x/sync/errgroup"
 )
 
 const (
-	tidyEvery = time.Second
+	expiryRest = time.Second
 	// expiryBatch is how many answers are deleted together.
 	expiryBatch = 256
 	// scrubPause holds scrubbing to about 100 MiB of the file a second, and
@@ -44,13 +43,6 @@ func (q *Queue) expire(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-func (q *Queue) unmap() error {
-	return q.store.view(func(tx *bolt.Tx) error {
-		q.store.unmap(tx)
-		return nil
-	})
 }
 
 // scrub overwrites what has been deleted, with a pause between its steps.
