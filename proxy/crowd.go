@@ -1,14 +1,17 @@
 package proxy
 
 import (
+	"cmp"
+	"math"
 	"sync"
+	"syscall"
 	"time"
 )
 
 const (
-	// overflow is how many connections past the limit are open for a moment: those
+	// maxOverflow is how many connections past the limit are open for a moment: those
 	// that are being refused, and those that have been asked to make room.
-	overflow = 64
+	maxOverflow = 64
 	// sample is how many idle connections are compared to find the longest idle.
 	sample = 16
 	// searchPause spares a flood the cost of searching in vain again and again.
@@ -18,12 +21,25 @@ const (
 // A crowd counts what holds memory and descriptors on clients' behalf:
 // connections, and HTTP/2 streams.
 type crowd struct {
-	limit int // zero for none
+	limit    int
+	overflow int
+	// scarce is the descriptor from which the crowd is full whatever its size, so
+	// that some are left for the admin port. A new one has the lowest free number.
+	scarce int
 
 	mu       sync.Mutex
 	size     int
 	conns    map[*conn]struct{}
 	searched time.Time // when no idle connection was found
+}
+
+// init takes a limit of zero for none.
+func (w *crowd) init(limit int) {
+	most := syscall.Rlimit{Cur: math.MaxInt32}
+	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &most) // it fails only for an unknown resource
+	descriptors := int(min(most.Cur, math.MaxInt32))
+	w.limit, w.overflow = cmp.Or(limit, math.MaxInt32), min(maxOverflow, descriptors/8)
+	w.scarce, w.conns = descriptors-2*w.overflow, map[*conn]struct{}{}
 }
 
 // A welcome is what a crowd says to a newcomer.
@@ -39,10 +55,14 @@ const (
 func (w *crowd) enter(c *conn) welcome {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	excess := w.size - w.limit
+	if c != nil {
+		excess = max(excess, c.raw.Descriptor()-w.scarce)
+	}
 	verdict := welcomed
 	switch {
-	case w.limit == 0 || w.size < w.limit:
-	case w.size >= w.limit+overflow:
+	case excess < 0:
+	case excess >= w.overflow:
 		return shutOut
 	case !w.evict():
 		verdict = tolerated

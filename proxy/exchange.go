@@ -159,7 +159,7 @@ func (x *exchange) finish(err error) (reusable bool) {
 	if err != nil && !x.answered() {
 		x.refuse(err)
 	}
-	whole := err == nil || x.record.Refusal != ""
+	whole := err == nil || x.record.Refusal != "" || x.endCall(err)
 	if !x.answered() {
 		x.record.Status = StatusClientLeft
 	}

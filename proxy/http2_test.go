@@ -21,7 +21,9 @@ func (w *crowd) count() (conns, streams int) {
 func TestAdmittedUploadFinishesWithAllOtherStreamsQueuedBehindIt(t *testing.T) {
 	t.Parallel()
 	p := startPair(t, plainTwo, plainOne, func(s *settings) { s.Buffer = 0 })
+	p.transport.HTTP2.StrictMaxConcurrentRequests = true // one connection
 	body := pattern(streamWindow + 1)
+	p.serves() // the client now knows weir's limits
 	admitted, feed := p.trickle(int64(len(body)))
 	v := p.next()
 	var waiters []*query

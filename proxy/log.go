@@ -2,8 +2,11 @@ package proxy
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
+	"strings"
 	"time"
+	"unicode/utf8"
 )
 
 // logAccess writes the request's line. It has no query and no header but the
@@ -12,6 +15,8 @@ func (x *exchange) logAccess() {
 	_, path := splitTarget(&x.request)
 	if _, asks := x.jobID(); asks { // the id is the key to the answer
 		path = []byte(JobsPath)
+	} else if len(path) > 1 && path[0] != '/' { // an authority may have a password
+		path = nil
 	}
 	line := slog.NewRecord(time.Now(), slog.LevelInfo, "request", 0)
 	line.AddAttrs(
@@ -32,7 +37,20 @@ func (x *exchange) logAccess() {
 // maxLogged keeps a client from filling the log with long lines.
 const maxLogged = 1 << 10
 
-func clip(text []byte) string { return string(text[:min(len(text), maxLogged)]) }
+// clip also escapes what is not ASCII, as a URL would: JSON passes on some of what a terminal obeys.
+func clip(text []byte) string {
+	text = text[:min(len(text), maxLogged)]
+	var safe strings.Builder
+	safe.Grow(len(text))
+	for _, c := range text {
+		if c < utf8.RuneSelf {
+			safe.WriteByte(c)
+		} else {
+			fmt.Fprintf(&safe, "%%%02X", c)
+		}
+	}
+	return safe.String()
+}
 
 func (s *Server) warnUntrusted(from *peer) {
 	s.untrusted.Do(func() {

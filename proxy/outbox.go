@@ -1,6 +1,9 @@
 package proxy
 
-import "sync"
+import (
+	"runtime"
+	"sync"
+)
 
 // An outbox writes to a slow client in the background, so that the worker's
 // answer can be read, and its slot freed, at the worker's own speed.
@@ -77,6 +80,7 @@ func (o *outbox) wait() bool {
 }
 
 func (o *outbox) drain() {
+	runtime.Gosched() // whoever else has something to push then shares the write
 	var taken spool
 	ok := true
 	for o.swap(&taken, ok) {

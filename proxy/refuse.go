@@ -35,7 +35,7 @@ type notice struct {
 
 // refuse stages the answer that tells of err, unless the client has left.
 func (x *exchange) refuse(err error) {
-	if errors.Is(err, errEnded) || errors.Is(err, errGone) {
+	if left(err) {
 		return
 	}
 	if x.refusal == nil {
@@ -57,6 +57,19 @@ func (x *exchange) refuse(err error) {
 	x.client.end(nil)
 }
 
+func left(err error) bool { return errors.Is(err, errEnded) || errors.Is(err, errGone) }
+
+// endCall ends a gRPC answer that err has cut short with the status that tells of
+// err, and reports whether it could. A reset stream would say only "internal error".
+func (x *exchange) endCall(err error) bool {
+	if !x.grpc || left(err) || !isGRPC(string(x.trip.answer.Lookup("content-type"))) {
+		return false
+	}
+	status := problemOf(err, x.route.RejectStatus).appendGRPC([]byte("HTTP/1.1 200 OK"))
+	x.client.end(mustParse(new(http1.Head), status))
+	return true
+}
+
 // mustParse reads the head of an answer that weir has written itself.
 func mustParse(head *http1.Head, text []byte) *http1.Head {
 	head.Reset(http1.Answer)
@@ -68,7 +81,7 @@ func mustParse(head *http1.Head, text []byte) *http1.Head {
 
 func (n notice) appendHead(dst []byte) []byte {
 	if n.inGRPC {
-		return n.appendGRPC(dst)
+		return n.appendGRPC(append(dst, "HTTP/1.1 200 OK\r\nContent-Type: application/grpc\r\nContent-Length: 0"...))
 	}
 	dst = fmt.Appendf(dst, "HTTP/1.1 %d %s\r\nContent-Type: application/problem+json\r\nContent-Length: %d\r\nDate: %s\r\nCache-Control: no-store",
 		n.status, http.StatusText(n.status), n.length, time.Unix(n.date, 0).UTC().Format(http.TimeFormat))
@@ -78,10 +91,9 @@ func (n notice) appendHead(dst []byte) []byte {
 	return n.appendEnd(dst)
 }
 
-// appendGRPC appends p as the whole of a gRPC answer: a head that is also its trailer.
+// appendGRPC ends a head, or a trailer, with p as a gRPC status.
 func (p problem) appendGRPC(dst []byte) []byte {
-	return p.appendEnd(fmt.Appendf(dst, "HTTP/1.1 200 OK\r\nContent-Type: application/grpc\r\nContent-Length: 0\r\nGrpc-Status: %d\r\nGrpc-Message: %s: %s",
-		p.grpc, p.code, p.detail))
+	return p.appendEnd(fmt.Appendf(dst, "\r\nGrpc-Status: %d\r\nGrpc-Message: %s: %s", p.grpc, p.code, p.detail))
 }
 
 func (p problem) appendEnd(dst []byte) []byte {

@@ -58,11 +58,11 @@ func New(routes []Route, opts Options, log *slog.Logger) *Server {
 		opts:     opts,
 		nowhere:  &route{observer: opts.Unrouted},
 		log:      log,
-		crowd:    crowd{limit: opts.MaxConnections, conns: map[*conn]struct{}{}},
 		crew:     crew{work: make(chan chore)},
 		failures: rate.Sometimes{First: 10, Interval: time.Second},
 		jams:     rate.Sometimes{Interval: 10 * time.Second},
 	}
+	s.crowd.init(opts.MaxConnections)
 	var lists [][]Match
 	for _, r := range routes {
 		s.routes, lists = append(s.routes, newRoute(r)), append(lists, r.Match)
@@ -120,7 +120,9 @@ func (s *Server) adopt(socket *sock.Conn) {
 	verdict := s.crowd.enter(c)
 	if verdict != welcomed {
 		c.verdict = TooManyConnections
-		s.jams.Do(func() { s.log.Warn("refusing connections at WEIR_MAX_CONNECTIONS", "limit", s.opts.MaxConnections) })
+		s.jams.Do(func() {
+			s.log.Warn("refusing connections at WEIR_MAX_CONNECTIONS, or for want of descriptors", "limit", s.opts.MaxConnections)
+		})
 	}
 	if verdict == shutOut {
 		socket.Break()

@@ -119,6 +119,9 @@ func (c *Conn) receive(p []byte) (int, error) {
 // Discard drops the first n bytes of what Peek returned, and ends the use of that slice.
 func (c *Conn) Discard(n int) { c.unread.discard(n) }
 
+// Descriptor returns the socket's number.
+func (c *Conn) Descriptor() int { return c.fd }
+
 // Buffered returns how many bytes Peek has ready.
 func (c *Conn) Buffered() int { return len(c.unread.data) }
 

@@ -63,7 +63,8 @@ func (w *Worker) awaitStart(ctx context.Context) error {
 		if last == nil || ctx.Err() == nil { // else the probe was only cut short
 			last = w.explain(err)
 		}
-		if !warned && ctx.Err() == nil && time.Since(w.born) > slowStart {
+		_, distrusted := errors.AsType[*tls.CertificateVerificationError](err) // which waiting will not mend
+		if !warned && ctx.Err() == nil && (distrusted || time.Since(w.born) > slowStart) {
 			warned = true
 			w.log.Warn("worker is not ready yet", "error", last)
 		}
