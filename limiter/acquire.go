@@ -82,18 +82,18 @@ func (p *Pool[T]) acquire(ctx context.Context, req Request) (Lease[T], error) {
 		p.unlock(now)
 		return p.wait(ctx, t)
 	case refused:
-		return p.dismiss(t, now)
+		return Lease[T]{}, p.dismiss(t, now)
 	}
 	p.unlock(now)
 	return t.lease(), nil
 }
 
-// dismiss unlocks the pool, and returns the answer to a request that was refused.
-func (p *Pool[T]) dismiss(t *ticket[T], now time.Duration) (Lease[T], error) {
+// dismiss unlocks the pool, and returns the reason why t was refused.
+func (p *Pool[T]) dismiss(t *ticket[T], now time.Duration) error {
 	err := t.err
 	p.recycle(t)
 	p.unlock(now)
-	return Lease[T]{}, err
+	return err
 }
 
 func (p *Pool[T]) try(req Request) (Lease[T], error) {
@@ -181,7 +181,7 @@ func (p *Pool[T]) wait(ctx context.Context, t *ticket[T]) (Lease[T], error) {
 
 	switch {
 	case t.err != nil:
-		return p.dismiss(t, p.lock())
+		return Lease[T]{}, p.dismiss(t, p.lock())
 	case ctx.Err() != nil: // granted just as the caller left
 		t.lease().Finish(Result{Outcome: Unmeasured, Abandoned: true})
 		return Lease[T]{}, context.Cause(ctx)
