@@ -6,7 +6,7 @@ groups:
       - alert: WeirRefusing
         # Of the reasons for a refusal, these are the ones that are no fault of the client's.
         expr: |
-          sum by (namespace, job, pool) (rate(weir_refused_total{job!="", reason=~"QUEUE_FULL|QUEUE_TIMEOUT|NO_WORKER|WORKER_FAILED|WORKER_TIMEOUT|DEADLINE_EXCEEDED"}[5m]))
+          sum by (namespace, job, pool) (rate(weir_refused_total{job!="", reason=~"QUEUE_FULL|QUEUE_TIMEOUT|NO_WORKER|WORKER_FAILED|WORKER_TIMEOUT|DEADLINE_EXCEEDED|TOO_MANY_CONNECTIONS|BUFFERS_FULL|JOBS_FULL|JOBS_FAILED"}[5m]))
             / sum by (namespace, job, pool) (rate(weir_requests_total{job!=""}[5m]))
             > 0.05
         for: 10m
