@@ -21,14 +21,14 @@ import (
 func startAPIServer(t *testing.T) func(stdin string, args ...string) *exec.Cmd {
 	dir, port := t.TempDir(), freePort(t)
 	etcd, peer := "http://"+loopback(freePort(t)), "http://"+loopback(freePort(t))
-	start(t, command(t, "etcd", "--data-dir", dir+"/etcd", "--unsafe-no-fsync",
+	weirtest.Exec(t, command(t, "etcd", "--data-dir", dir+"/etcd", "--unsafe-no-fsync",
 		"--listen-client-urls", etcd, "--advertise-client-urls", etcd, "--listen-peer-urls", peer))
 
 	private, err := rsa.GenerateKey(rand.Reader, 2048)
 	require.NoError(t, err)
 	key := write(t, string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(private)})), dir, "key")
 	token := rand.Text()
-	start(t, command(t, "kube-apiserver", "--etcd-servers", etcd, "--cert-dir", dir,
+	weirtest.Exec(t, command(t, "kube-apiserver", "--etcd-servers", etcd, "--cert-dir", dir,
 		"--bind-address", "127.0.0.1", "--advertise-address", "127.0.0.1", "--secure-port", port, "--endpoint-reconciler-type", "none",
 		"--token-auth-file", write(t, token+",test,1,system:masters\n", dir, "tokens"), "--service-cluster-ip-range", "10.0.0.0/24",
 		"--service-account-issuer", "test", "--service-account-key-file", key, "--service-account-signing-key-file", key,

@@ -111,7 +111,7 @@ func TestEveryQueryHasDataFromALoadedWeir(t *testing.T) {
 		weirtest.NewApp(t).Command()...)
 	dir, port := t.TempDir(), freePort(t)
 	config := fmt.Sprintf(`scrape_configs: [{job_name: prod/shop-weir, scrape_interval: 250ms, static_configs: [{targets: [%q], labels: {namespace: prod}}]}]`, weir.AdminAddr)
-	start(t, command(t, "prometheus", "--config.file", write(t, config, dir, "config"), "--storage.tsdb.path", dir, "--web.listen-address", loopback(port)))
+	weirtest.Exec(t, command(t, "prometheus", "--config.file", write(t, config, dir, "config"), "--storage.tsdb.path", dir, "--web.listen-address", loopback(port)))
 
 	hasData := func(query string) bool {
 		answer := get(port, "/api/v1/query?query="+url.QueryEscape(query))

@@ -133,9 +133,9 @@ func testPID1(t *testing.T, i image, stop string) {
 	env := append(os.Environ(), "WEIR_UPSTREAM="+app.Serve(), "WEIR_LISTEN="+loopback(port), "WEIR_ADMIN_LISTEN="+loopback(admin))
 	cmd := command(t, i.container(t, t.TempDir())...)
 	cmd.Env = env
-	unshare := start(t, cmd)
+	unshare := weirtest.Exec(t, cmd)
 	weirtest.Await(t, "readiness", func() bool { return get(admin, "/readyz").Status == 200 })
-	pid := strings.TrimSpace(read(t, fmt.Sprintf("/proc/%d/task/%[1]d/children", unshare.Process.Pid)))
+	pid := strings.TrimSpace(read(t, fmt.Sprintf("/proc/%d/task/%[1]d/children", unshare.PID)))
 	assert.Regexp(t, `(?s)Uid:\s+65532\s.*NSpid:[\s\d]*\s1\n`, read(t, "/proc", pid, "status"))
 	assert.ErrorIs(t, os.Mkdir(filepath.Join("/proc", pid, "root/new"), 0o755), syscall.EROFS)
 
@@ -161,8 +161,7 @@ func testPID1(t *testing.T, i image, stop string) {
 	weirtest.Await(t, "the health check to fail", func() bool { return inside(health...) != nil })
 	held.Release()
 	assert.Equal(t, 200, (<-answer).Status)
-	weirtest.Await(t, "weir to exit", func() bool { return !unshare.running() })
-	assert.Zero(t, unshare.ProcessState.ExitCode())
+	assert.Zero(t, unshare.Wait())
 }
 
 func size(t *testing.T, root string) (bytes int) {

@@ -46,7 +46,7 @@ type (
 			PreStop action `yaml:"preStop"`
 		}
 
-		process *process
+		process *weirtest.Process
 	}
 	port struct {
 		Name   string
@@ -104,7 +104,7 @@ func startPod(t *testing.T, pod podSpec) *kubelet {
 func (k *kubelet) all() []*container { return slices.Concat(k.sidecars, k.Containers) }
 
 func (k *kubelet) start(c *container) {
-	c.process = start(k.t, k.main(c))
+	c.process = weirtest.Exec(k.t, k.main(c))
 	weirtest.Await(k.t, "the startup probe of "+c.Name, func() bool { return k.do(c, c.StartupProbe) })
 }
 
@@ -155,9 +155,9 @@ func (k *kubelet) ready() bool {
 func (k *kubelet) stop(c *container, after []*container) {
 	assert.True(k.t, k.do(c, c.Lifecycle.PreStop), "the preStop hook of %s failed or hung", c.Name)
 	for _, other := range after {
-		<-other.process.exited
+		other.process.Wait()
 	}
-	assert.True(k.t, c.process.terminate(), "%s had to be killed", c.Name)
+	c.process.Terminate()
 }
 
 // delete begins to stop all containers at once. Only the sidecars have to wait

@@ -13,9 +13,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -46,55 +44,6 @@ func output(t *testing.T, cmd *exec.Cmd) string {
 	out, err := cmd.Output()
 	require.NoError(t, err, "%s\n%s%s", cmd, out, &stderr)
 	return strings.TrimSpace(string(out))
-}
-
-// A process runs in the background, until its test ends at the latest.
-type process struct {
-	*exec.Cmd
-	exited chan struct{}
-}
-
-func start(t *testing.T, cmd *exec.Cmd) *process {
-	t.Helper()
-	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
-	require.NoError(t, err)
-	defer log.Close()
-	cmd.Stdout, cmd.Stderr = log, log
-	require.NoError(t, cmd.Start())
-	p := &process{cmd, make(chan struct{})}
-	go func() {
-		_ = cmd.Wait() // ProcessState tells
-		close(p.exited)
-	}()
-	t.Cleanup(func() {
-		_ = cmd.Process.Kill() // it may have exited
-		<-p.exited
-		if t.Failed() {
-			text := read(t, log.Name())
-			t.Logf("%s:\n%s", cmd, text[max(0, len(text)-4000):])
-		}
-	})
-	return p
-}
-
-func (p *process) running() bool {
-	select {
-	case <-p.exited:
-		return false
-	default:
-		return true
-	}
-}
-
-// terminate sends SIGTERM, and reports whether the process then exits in time.
-func (p *process) terminate() bool {
-	_ = p.Process.Signal(syscall.SIGTERM) // it may have exited
-	select {
-	case <-p.exited:
-		return true
-	case <-time.After(weirtest.Patience):
-		return false
-	}
 }
 
 // freePort returns a loopback port on which nothing listens. It is one that a

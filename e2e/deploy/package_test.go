@@ -37,10 +37,9 @@ func requireServes(t *testing.T, weir *exec.Cmd) {
 	weir.Dir = "/"
 	weir.Env = append(weir.Env, "WEIR_LISTEN="+loopback(port), "WEIR_ADMIN_LISTEN="+loopback("0"),
 		"WEIR_COMMAND='"+strings.Join(weirtest.NewApp(t).Command(), "' '")+"'")
-	p := start(t, weir)
+	p := weirtest.Exec(t, weir)
 	weirtest.Await(t, "an answer", func() bool { return get(port, "/status/201").Status == 201 })
-	require.True(t, p.terminate())
-	assert.Zero(t, p.ProcessState.ExitCode())
+	assert.Zero(t, p.Terminate())
 }
 
 func only(t *testing.T, pattern string) string {

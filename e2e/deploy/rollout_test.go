@@ -76,7 +76,7 @@ func TestDeletingAPodLosesNoRequest(t *testing.T) {
 			deleted()
 			for _, c := range r.all() {
 				if c.Name == "weir" || shape == supervisor {
-					assert.Zero(t, c.process.ProcessState.ExitCode())
+					assert.Zero(t, c.process.Wait())
 				}
 			}
 		})

@@ -38,16 +38,19 @@ func Launch(t testing.TB, env Env, args ...string) *Process {
 func launch(t testing.TB, wrapper []string, env Env, args []string) *Process {
 	t.Helper()
 	args = slices.Concat(wrapper, []string{Binary(t)}, args)
-	p := &Process{
-		t:      t,
-		cmd:    exec.Command(args[0], args[1:]...),
-		log:    filepath.Join(t.TempDir(), "log"),
-		exited: make(chan struct{}),
-	}
+	cmd := exec.Command(args[0], args[1:]...)
+	cmd.Env = environ(env)
+	return Exec(t, cmd)
+}
+
+// Exec starts a command as it is: a weir that was installed elsewhere, or another program.
+func Exec(t testing.TB, cmd *exec.Cmd) *Process {
+	t.Helper()
+	p := &Process{t: t, cmd: cmd, log: filepath.Join(t.TempDir(), "log"), exited: make(chan struct{})}
 	log, err := os.Create(p.log)
 	require.NoError(t, err)
 	defer log.Close()
-	p.cmd.Stdout, p.cmd.Stderr, p.cmd.Env = log, log, environ(env)
+	p.cmd.Stdout, p.cmd.Stderr = log, log
 	require.NoError(t, p.cmd.Start())
 	p.PID = p.cmd.Process.Pid
 	go func() {
@@ -76,6 +79,13 @@ func environ(env Env) []string {
 		vars = append(vars, name+"="+value)
 	}
 	return vars
+}
+
+// Terminate sends SIGTERM unless the process has exited, and then is like Wait.
+func (p *Process) Terminate() int {
+	p.t.Helper()
+	_ = p.cmd.Process.Signal(syscall.SIGTERM)
+	return p.Wait()
 }
 
 // Signal sends weir a signal.
@@ -145,7 +155,7 @@ func (p *Process) stop() {
 		p.t.Error("weir has a data race")
 	}
 	if p.t.Failed() {
-		p.t.Logf("weir's log:\n%s", log)
+		p.t.Logf("the log of %s:\n%s", filepath.Base(p.cmd.Path), log)
 	}
 }
 
