@@ -22,7 +22,7 @@ import (
 func main() {
 	serveIfWorker()
 	part := flag.String("part", "backlog", "kills or backlog")
-	kills := flag.Int("kills", 500, "times to kill weir")
+	kills := flag.Int("kills", 400, "times to kill weir")
 	seed := flag.Uint64("seed", 1, "seed of the moments of the kills, and of the jobs")
 	jobs := flag.Int("jobs", 100_000, "jobs in the backlog")
 	flag.Parse()
