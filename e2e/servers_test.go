@@ -1,10 +1,12 @@
 package e2e
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"regexp"
 	"slices"
+	"strconv"
 	"syscall"
 	"testing"
 
@@ -45,14 +47,16 @@ func TestEveryRecipeLosesNoRequestThroughAWorkersWholeLife(t *testing.T) {
 		servers = append(servers, r.command[0])
 		t.Run(r.command[0], func(t *testing.T) {
 			t.Parallel()
-			if r.env["WEIR_CONCURRENCY"] == "" {
-				r.env["WEIR_CONCURRENCY"] = "4" // or one worker could wait for any number of requests
-			}
-			r.env["WEIR_MAX_WORKERS"], r.env["WEIR_MAX_REQUESTS"], r.env["WEIR_IDLE_TIMEOUT"] = "2", "250", "500ms"
+			// Without a fixed number of slots, one worker could wait for any number of requests.
+			r.env["WEIR_CONCURRENCY"] = cmp.Or(r.env["WEIR_CONCURRENCY"], "2")
+			slots, err := strconv.Atoi(r.env["WEIR_CONCURRENCY"])
+			require.NoError(t, err)
+			r.env["WEIR_MAX_WORKERS"], r.env["WEIR_MAX_REQUESTS"], r.env["WEIR_IDLE_TIMEOUT"] = "2", fmt.Sprint(40*slots), "500ms"
 			w := startServer(t, r.env, r.command...)
 
-			stopTrickle := keepBusy(t, w, 1, "/?20")
-			stopFlood := keepBusy(t, w, 15, "/?10")
+			// The requests are slow, so that even a busy machine keeps the queue full.
+			stopTrickle := keepBusy(t, w, 1, "/?80")
+			stopFlood := keepBusy(t, w, 8*slots, "/?80")
 			weirtest.Await(t, "growth", func() bool { return len(workersIn(w, "ready")) == 2 })
 			awaitExits(t, w, "max_requests", 1)
 

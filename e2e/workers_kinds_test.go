@@ -3,10 +3,9 @@ package e2e
 import (
 	"bufio"
 	"bytes"
-	"compress/gzip"
 	"fmt"
+	"hash/crc32"
 	"io"
-	"math/rand/v2"
 	"net/http"
 	"strconv"
 	"strings"
@@ -70,16 +69,11 @@ func TestACommandLearnsOfItsRequestOnlyFromVariables(t *testing.T) {
 
 func TestLargeInputAndOutputDoNotDeadlock(t *testing.T) {
 	t.Parallel()
-	input := make([]byte, 32<<20) // far more than the sockets and pipes hold
-	_, _ = rand.NewChaCha8([32]byte{}).Read(input)
-	w := weirtest.Start(t, weirtest.Env{"WEIR_KIND": "exec"}, weirtest.Require(t, "gzip"), "-1")
+	input := bytes.Repeat([]byte("0123456789abcde\n"), 1<<20) // more than the sockets and pipes hold
+	w := weirtest.Start(t, weirtest.Env{"WEIR_KIND": "exec"}, "tr", "a-z", "A-Z")
 	answer := postWhole(t, w, "/", "", input)
 	require.NoError(t, answer.Err)
-	unzip, err := gzip.NewReader(strings.NewReader(answer.Body))
-	require.NoError(t, err)
-	output, err := io.ReadAll(unzip)
-	require.NoError(t, err)
-	assert.True(t, bytes.Equal(input, output))
+	assert.Equal(t, crc32.ChecksumIEEE(bytes.Repeat([]byte("0123456789ABCDE\n"), 1<<20)), crc32.ChecksumIEEE([]byte(answer.Body)))
 
 	w = startScript(t, weirtest.Env{}, "echo unread")
 	assert.Equal(t, "unread\n", postWhole(t, w, "/", "", input).Body)

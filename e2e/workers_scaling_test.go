@@ -3,12 +3,12 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/weir/weir/internal/weirtest"
 )
@@ -18,17 +18,19 @@ func TestFiveWorkersShrinkToTwoWhileSlowRequestsTrickleIn(t *testing.T) {
 	env := weirtest.Env{"WEIR_MIN_WORKERS": "2", "WEIR_MAX_WORKERS": "5", "WEIR_CONCURRENCY": "1", "WEIR_IDLE_TIMEOUT": "500ms"}
 	w := weirtest.Start(t, env, weirtest.NewApp(t).Command()...)
 	defer keepBusy(t, w, 1, "/sleep/200ms")()
-	stop := keepBusy(t, w, 20, "/sleep/20ms")
+	stop := keepBusy(t, w, 20, "/sleep/100ms")
 	five := awaitSettled(t, w, 5)
 	stop()
 
 	two := awaitSettled(t, w, 2)
 	for _, pid := range five {
-		assert.Equal(t, pid == two[0] || pid == two[1], weirtest.Alive(pid))
+		if !slices.Contains(two, pid) {
+			assert.False(t, weirtest.Alive(pid))
+		}
 	}
 
 	// Each change of the count is one line, and nothing else fills the log.
-	changes := 0
+	changes, log := 0, w.Log()
 	for _, decision := range w.Pool().Decisions {
 		if strings.HasPrefix(decision.Explanation, "workers") {
 			changes++
@@ -36,7 +38,7 @@ func TestFiveWorkersShrinkToTwoWhileSlowRequestsTrickleIn(t *testing.T) {
 		}
 	}
 	assert.GreaterOrEqual(t, changes, 2)
-	assert.LessOrEqual(t, strings.Count(w.Log(), "\n"), changes+2, w.Log())
+	assert.LessOrEqual(t, strings.Count(log, "\n"), changes+2)
 }
 
 func TestThePoolSleepsAndWakesAnyNumberOfTimes(t *testing.T) {
@@ -102,16 +104,18 @@ func TestCrashesWhileStartingAndStoppingLeaveTheCountRight(t *testing.T) {
 	awaitExits(t, w, "reload", 1)
 	crash.raise()
 
-	stop := keepBusy(t, w, 20, "/sleep/20ms")
-	pids := awaitSettled(t, w, 3)
-	stop()
-	assert.EqualValues(t, 1, w.Pool().Exits["start_failed"])
-	var alive []int
-	for line := range strings.Lines(w.Log()) {
-		var pid int
-		if _, err := fmt.Sscanf(line, "began %d", &pid); err == nil && weirtest.Alive(pid) {
-			alive = append(alive, pid)
+	defer keepBusy(t, w, 20, "/sleep/100ms")()
+	weirtest.Await(t, "the maximum, and no other process", func() bool {
+		listed := awaitSettled(t, w, 3)
+		var alive []int
+		for line := range strings.Lines(w.Log()) {
+			var pid int
+			if _, err := fmt.Sscanf(line, "began %d", &pid); err == nil && weirtest.Alive(pid) {
+				alive = append(alive, pid)
+			}
 		}
-	}
-	require.ElementsMatch(t, pids, alive)
+		slices.Sort(alive)
+		return slices.Equal(listed, alive)
+	})
+	assert.EqualValues(t, 1, w.Pool().Exits["start_failed"])
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/weir/weir/internal/status"
 	"github.com/weir/weir/internal/weirtest"
 )
 
@@ -55,8 +56,10 @@ func servedBy(t *testing.T, answer weirtest.Answer) int {
 }
 
 // workersIn returns the sorted process ids of the workers in a state.
-func workersIn(w *weirtest.Weir, state string) (pids []int) {
-	for _, worker := range w.Pool().Workers {
+func workersIn(w *weirtest.Weir, state string) []int { return pidsIn(w.Pool().Workers, state) }
+
+func pidsIn(workers []status.Worker, state string) (pids []int) {
+	for _, worker := range workers {
 		if worker.State == state {
 			pids = append(pids, worker.PID)
 		}
@@ -69,8 +72,9 @@ func workersIn(w *weirtest.Weir, state string) (pids []int) {
 func awaitSettled(t *testing.T, w *weirtest.Weir, n int) (pids []int) {
 	t.Helper()
 	weirtest.Await(t, fmt.Sprint(n, " ready workers and no other"), func() bool {
-		pids = workersIn(w, "ready")
-		return len(pids) == n && len(w.Pool().Workers) == n
+		workers := w.Pool().Workers
+		pids = pidsIn(workers, "ready")
+		return len(pids) == n && len(workers) == n
 	})
 	return pids
 }
