@@ -44,15 +44,16 @@ func equalFold(p []byte, lower string) bool {
 
 // indexControl returns where p's first control character other than a tab is, or len(p).
 func indexControl(p []byte) int {
+	const longLine = 128 // from here on, longer strides pay
 	for i := 0; i < len(p); i++ {
 		rest := p[i:]
-		for len(rest) >= 32 && controls(rest)|controls(rest[8:])|controls(rest[16:])|controls(rest[24:]) == 0 {
-			rest = rest[32:]
-		}
 		for ; len(rest) >= 8; rest = rest[8:] {
 			if found := controls(rest); found != 0 {
 				rest = rest[bits.TrailingZeros64(found)/8:]
 				break
+			}
+			for len(p)-len(rest) > longLine && len(rest) >= 40 && controls(rest[8:])|controls(rest[16:])|controls(rest[24:])|controls(rest[32:]) == 0 {
+				rest = rest[32:]
 			}
 		}
 		if i = len(p) - len(rest); i < len(p) && (p[i] < ' ' && p[i] != '\t' || p[i] == 0x7f) {
