@@ -87,14 +87,15 @@ func (c *countLaw) resize(ready int) {
 	c.gauge.restart(max(period, c.recent.latency()))
 }
 
-// take gives now to the gauge, unless a peek is holding the workers back.
+// take gives now to the gauge, unless a probe is holding the workers back.
 func (c *countLaw) take(now look) bool {
 	l := c.limit
-	return (l == nil || l.knee == nil || l.limit >= l.home) && c.gauge.take(now, most)
+	heldBack := l != nil && l.reason == Probe && (l.limit < c.sized || l.knee != nil && l.limit < l.home)
+	return !heldBack && c.gauge.take(now, most)
 }
 
 func (c *countLaw) ready() bool {
-	return c.gauge.successes >= max(fewest, 2*float64(c.sized)) && c.gauge.elapsed >= c.interval
+	return (c.gauge.successes >= max(fewest, 2*float64(c.sized)) || c.gauge.failing()) && c.gauge.elapsed >= c.interval
 }
 
 func (c *countLaw) tooSlow(w window) bool { return c.maxDuration > 0 && w.latency() > c.maxDuration }

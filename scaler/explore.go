@@ -82,7 +82,8 @@ func (l *limitLaw) advance() {
 	default:
 		knee, calm := s.result()
 		l.settle(round(surveyRoom*knee), Knee)
-		l.calm, l.saturated, l.knee.confirmed, l.knee.wasFull = calm, true, true, true
+		l.calm, l.saturated = calm, true
+		l.knee.expected, l.knee.confirmed, l.knee.wasFull = pivot.window, true, true
 	}
 }
 
@@ -101,7 +102,7 @@ func (l *limitLaw) swamped(w window) bool {
 	due := l.survey.due
 	answers := ratio(w.busy, due)
 	late := w.meanTook() > loaded*max(due, instant) || w.ended == 0 && w.elapsed > 2*due
-	return late && w.elapsed >= max(shortest, due) && answers > 2*fewest && w.ended < min(answers/swamp, w.inFlight())
+	return due > 0 && w.failing() || late && w.elapsed >= max(shortest, due) && answers > 2*fewest && w.ended < min(answers/swamp, w.inFlight())
 }
 
 // retreat records a raise that swamped the app, and goes on below it.

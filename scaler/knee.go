@@ -9,13 +9,14 @@ const (
 	// still under the knee, where it shows the latency with no load.
 	peekStep = 1.4
 	// peekRest is the time between peeks, as a multiple of the time that one takes.
-	peekRest = 4
+	peekRest = 3
 	// rarestDip is how many peeks go up for one that goes down, which costs more.
 	// Just after a move it is every second one.
 	rarestDip = 8
-	// gainStep is the raise for more throughput above, where the knee is a gentle bend.
-	// It stops at stretch times the latency with no load.
-	gainStep, stretch = 1.15, 1.6
+	// Where the knee is a gentle bend, a peek up finds more throughput. A likely gain
+	// raises the limit by gainStep, up to stretch times the latency with no load.
+	// A clear gain of clearGain is taken whatever the latency.
+	gainStep, stretch, clearGain = 1.15, 1.6, 1.02
 	// flat is the share of the throughput that a peek down must keep, to show
 	// that the limit is higher than it need be.
 	flat = 0.92
@@ -26,6 +27,7 @@ const (
 // A knee is what has been measured at and around the limit since it last moved.
 type knee struct {
 	below, home, above window
+	expected           window // stands in for home until that has been measured
 
 	confirmed bool // measured, and not only scaled along with the workers
 	wasFull   bool
@@ -37,7 +39,8 @@ type knee struct {
 
 // settle makes limit the one to hold.
 func (l *limitLaw) settle(limit int, why Reason) {
-	l.survey, l.knee, l.home = nil, &knee{peekIn: 1, nextDip: 2, wasFull: l.knee != nil && l.knee.wasFull}, min(limit, l.ceiling)
+	k := &knee{expected: l.usual(), peekIn: 1, nextDip: 2, wasFull: l.knee != nil && l.knee.wasFull}
+	l.survey, l.knee, l.home = nil, k, min(limit, l.ceiling)
 	l.set(l.home, why)
 	l.gauge.close()
 }
@@ -47,7 +50,7 @@ func (l *limitLaw) hold(w window) {
 	k := l.knee
 	slower, faster := w.slower(k.home, changed), k.home.slower(w, changed)
 	if k.home.empty() {
-		slower = w.slower(l.calm, strained)
+		slower = w.slower(k.expected, strained)
 	}
 	if !slower && !w.within(rough) {
 		return
@@ -66,11 +69,12 @@ func (l *limitLaw) hold(w window) {
 		l.begin(&survey{upFirst: faster || !wasFull, eager: !wasFull}, point{l.limit, w})
 	default:
 		l.saturated = true
+		quicker := k.home.latency() > w.latency()*margin(k.home, w) // as when capacity has grown
 		k.home.add(w)
-		if k.peekIn -= w.elapsed; k.peekIn > 0 {
+		if k.peekIn -= w.elapsed; k.peekIn > 0 && !quicker {
 			return
 		}
-		if k.peeks++; k.peeks >= k.nextDip && l.home > 1 {
+		if k.peeks++; k.peeks >= k.nextDip && l.home > 1 && !quicker {
 			k.nextDip = k.peeks + min(2+k.peeks/3, rarestDip)
 			l.set(min(l.home-1, scale(l.home, 1/peekStep)), Probe)
 		} else {
@@ -89,7 +93,7 @@ func (l *limitLaw) peek(w window) {
 	}
 	k := l.knee
 	l.close()
-	k.peekIn = max(1, peekRest*w.elapsed)
+	k.peekIn = max(1, peekRest*ratio(w.successes, k.home.rate()))
 	here, there := point{l.home, k.home}, point{l.limit, w}
 	up, further, promising := l.limit > l.home, l.limit > l.peekUp(), there.power() > here.power()
 	switch {
@@ -125,6 +129,9 @@ func (l *limitLaw) refine(dipped bool) {
 	bends := gain > luck && k.home.latency() < stretch*l.calm.latency()
 	wasteful := gain < 1/luck || k.below.throughput() > flat*k.home.throughput()
 	switch {
+	case exceeds(gain, clearGain, k.above, k.home):
+		l.settle(l.peekUp(), Gain)
+		l.knee.expected, l.knee.nextDip = k.above, rarestDip/2
 	case bends || want/doubt > home+0.3:
 		l.settle(max(l.home+1, round(min(max(want, gainStep*home), peekStep*home))), Gain)
 		l.knee.below = k.below

@@ -72,6 +72,8 @@ func (l *limitLaw) step(now look) {
 		l.open(l.calm)
 	case l.survey != nil && l.swamped(w):
 		l.retreat()
+	case l.survey == nil && l.limit > l.home && w.failing():
+		l.set(l.home, Restore)
 	case l.survey == nil && l.collapsed(now):
 		l.rescue()
 	case !l.gauge.ready():
@@ -142,6 +144,7 @@ func (l *limitLaw) follow(w window) {
 	case (slow || unproven) && round(w.inFlight()) > 1:
 		l.dipped = true
 		l.begin(&survey{doubt: w}, point{round(w.inFlight()), w})
+	case w.latency() > strained*max(l.calm.latency(), instant) && w.inFlight() > firstLimit: // more room might only feed it
 	default:
 		if w.starved > 0 && w.latency() < changed*max(l.calm.latency(), instant) { // bursts
 			l.home = scale(l.limit, 2)
@@ -191,10 +194,13 @@ func (l *limitLaw) rescue() {
 
 // usual returns the app as it normally is at the present limit.
 func (l *limitLaw) usual() window {
-	if l.knee != nil && !l.knee.home.empty() {
-		return l.knee.home
+	switch {
+	case l.knee == nil:
+		return l.calm
+	case l.knee.home.empty():
+		return l.knee.expected
 	}
-	return l.calm
+	return l.knee.home
 }
 
 // expectWorkers ends a survey whose result more workers are about to undo.

@@ -9,10 +9,10 @@ import (
 
 // A reader turns a pool's running totals into looks.
 type reader[T any] struct {
-	pool    *limiter.Pool[T]
-	at      time.Time
-	last    limiter.Stats
-	members []*member[T] // oldest first
+	pool          *limiter.Pool[T]
+	at, starvedAt time.Time
+	last          limiter.Stats
+	members       []*member[T] // oldest first
 }
 
 // A member is a resource, with its figures at the last look.
@@ -33,7 +33,12 @@ func (r *reader[T]) read() look {
 	now.allowed = float64(stats.Limit) * now.elapsed
 	now.busy, now.starved = stats.BusySeconds-last.BusySeconds, stats.StarvedSeconds-last.StarvedSeconds
 	now.arrivals, now.refusals = float64(stats.Arrivals-last.Arrivals), float64(stats.Refusals-last.Refusals)
-	if now.refusals > 0 && now.queued == 0 && now.full() { // a pool with no queue
+	if now.starved > 0 {
+		r.starvedAt = at
+	}
+	// A full pool also lacks capacity if it has no queue to wait in, and between
+	// the tokens of a rate that it cannot keep up with.
+	if now.full() && (now.queued == 0 && now.refusals > 0 || now.queued > 0 && at.Sub(r.starvedAt) < time.Second) {
 		now.starved = now.elapsed
 	}
 	r.at, r.last = at, stats

@@ -136,7 +136,7 @@ func (s *Scaler[T]) look(fleet Fleet) ([]Decision, time.Duration) {
 	relief := s.law.step(now, workers, fleet)
 	if s.law.limit != nil {
 		if s.opts.PerResource {
-			balance(shares, workers, s.law.limit)
+			balance(shares, workers, s.law.learned())
 		}
 		s.apply(relief)
 	}
@@ -156,7 +156,7 @@ func (s *Scaler[T]) apply(r relief) {
 		}
 	}
 	if r.idleAge > 0 {
-		s.law.stall.swept += float64(s.pool.IdleOldest(limiter.Unlimited, duration(r.idleAge)))
+		s.pool.IdleOldest(limiter.Unlimited, duration(r.idleAge))
 	}
 	if r.overbook > 0 {
 		s.pool.Overbook(r.overbook)

@@ -30,7 +30,8 @@ type stall struct {
 	silent     float64 // how long waiters have seen no answer
 	probes     int     // since then
 	sweepIn    float64
-	swept      float64 // requests lately found idle
+	idle       int
+	gone       float64 // how many have lately gone idle
 }
 
 // A relief is what to do about a stall.
@@ -41,9 +42,9 @@ type relief struct {
 
 func (s *stall) step(now look) (r relief) {
 	answered := s.hear(now)
-	s.swept *= math.Exp(-now.elapsed / pollMemory)
+	s.gone, s.idle = s.gone*math.Exp(-now.elapsed/pollMemory)+float64(max(0, now.idle-s.idle)), now.idle
 	age, trust := s.age(), 0.0
-	if min(s.swept, float64(now.idle)) >= somePolls {
+	if min(s.gone, float64(now.idle)) >= somePolls {
 		age = pollAge * s.latency
 		trust = max(2*shortest, stride*age)
 	}

@@ -72,10 +72,11 @@ func (c *countLaw) judge(fleet Fleet) {
 		t.veterans = window{}
 		return // rungs this close are judged several at once
 	}
-	worth := max(w.rate(), t.veterans.rate()*n/(1+t.veterans.noise())) / c.each
+	warm := ratio(t.veterans.ended, t.veterans.elapsed) * n * ratio(w.successes, w.ended) / (1 + t.veterans.noise())
+	worth := max(w.rate(), warm) / c.each
 	bar := (from + n) / 2
-	met := !w.pressed() && (t.base.empty() || !w.slower(t.base, keepingUp))
-	unclear := worth < bar*(1+w.noise()) && !exceeds(bar, worth, w, w)
+	met := !w.pressed() && !w.failing() && (t.base.empty() || !w.slower(t.base, keepingUp))
+	unclear := !w.failing() && worth < bar*(1+w.noise()) && !exceeds(bar, worth, w, w)
 	if !met && unclear && w.noise() > max(2*precise, (1-from/n)/6) {
 		return
 	}

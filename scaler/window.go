@@ -22,7 +22,7 @@ const (
 	precise = 0.01
 	// idleShare bounds the time in flight that answers do not account for, as a
 	// multiple of what they do. More than that is requests that wait, not work.
-	idleShare = 1.5
+	idleShare = 3
 
 	tiny = 1e-9
 )
@@ -126,6 +126,9 @@ func (w window) full() bool {
 	used := ratio(w.busy, w.allowed)
 	return used > fullShare || used > 0.5 && w.refusals > (1-fullShare)*w.arrivals
 }
+
+// failing reports whether most of a fair number of requests have failed.
+func (w window) failing() bool { return w.ended >= 4*fewest && w.successes < w.ended/4 }
 
 // pressed reports whether requests waited for capacity throughout.
 func (w window) pressed() bool { return w.starved > fullShare*w.elapsed }
