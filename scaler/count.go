@@ -51,7 +51,7 @@ func (c *countLaw) set(target int, why Reason) {
 }
 
 // step takes the pool's look, and those of its workers from the oldest on.
-func (c *countLaw) step(now look, workers []look, fleet Fleet) {
+func (c *countLaw) step(now look, workers []member, fleet Fleet) {
 	c.retryIn -= now.elapsed
 	c.sinceChange += now.elapsed
 	if c.target == 0 {

@@ -10,9 +10,9 @@ const (
 	peekStep = 1.4
 	// peekRest is the time between peeks, as a multiple of the time that one takes.
 	peekRest = 3
-	// rarestDip is how many peeks go up for one that goes down, which costs more.
-	// Just after a move it is every second one.
-	rarestDip = 8
+	// A peek down, a dip, costs more than one up. After a move it is one peek in
+	// firstDip, and in time one in rarestDip.
+	firstDip, rarestDip = 3, 12
 	// Where the knee is a gentle bend, a peek up finds more throughput. A likely gain
 	// raises the limit by gainStep, up to stretch times the latency with no load.
 	// A clear gain of clearGain is taken whatever the latency.
@@ -39,7 +39,7 @@ type knee struct {
 
 // settle makes limit the one to hold.
 func (l *limitLaw) settle(limit int, why Reason) {
-	k := &knee{expected: l.usual(), peekIn: 1, nextDip: 2, wasFull: l.knee != nil && l.knee.wasFull}
+	k := &knee{expected: l.usual(), peekIn: 1, nextDip: firstDip, wasFull: l.knee != nil && l.knee.wasFull}
 	l.survey, l.knee, l.home = nil, k, min(limit, l.ceiling)
 	l.set(l.home, why)
 	l.gauge.close()
@@ -75,7 +75,7 @@ func (l *limitLaw) hold(w window) {
 			return
 		}
 		if k.peeks++; k.peeks >= k.nextDip && l.home > 1 && !quicker {
-			k.nextDip = k.peeks + min(2+k.peeks/3, rarestDip)
+			k.nextDip = k.peeks + min(firstDip+k.peeks/2, rarestDip)
 			l.set(min(l.home-1, scale(l.home, 1/peekStep)), Probe)
 		} else {
 			l.set(l.peekUp(), Probe)
@@ -131,7 +131,7 @@ func (l *limitLaw) refine(dipped bool) {
 	switch {
 	case exceeds(gain, clearGain, k.above, k.home):
 		l.settle(l.peekUp(), Gain)
-		l.knee.expected, l.knee.nextDip = k.above, rarestDip/2
+		l.knee.expected, l.knee.nextDip = k.above, 2*firstDip
 	case bends || want/doubt > home+0.3:
 		l.settle(max(l.home+1, round(min(max(want, gainStep*home), peekStep*home))), Gain)
 		l.knee.below = k.below

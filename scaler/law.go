@@ -7,6 +7,7 @@ const longestLook = 5
 // A law turns looks into a limit and a worker count. It does no I/O and reads no clock.
 type law struct {
 	limit   *limitLaw // nil if it is fixed
+	split   *split    // nil unless each worker may have a limit of its own
 	count   countLaw
 	traffic traffic
 	stall   stall
@@ -27,6 +28,9 @@ func newLaw(opts Options) *law {
 	if !opts.FixedLimit {
 		l.limit = newLimitLaw(opts.MaxDuration.Seconds(), l.scales())
 		l.count.limit = l.limit
+		if opts.PerResource && !l.scales() {
+			l.split = &split{}
+		}
 	}
 	return l
 }
@@ -35,18 +39,14 @@ func newLaw(opts Options) *law {
 func (l *law) scales() bool { return l.count.most > l.count.least }
 
 // step takes the pool's look, and those of its workers from the oldest on.
-func (l *law) step(now look, workers []look, fleet Fleet) relief {
+func (l *law) step(now look, workers []member, fleet Fleet) relief {
 	if now.elapsed < 0 || now.elapsed > longestLook {
 		now.window, workers = window{}, nil
 	}
 	l.traffic.step(now, fleet.hold())
 	relief := l.stall.step(now)
 	if l.limit != nil && now.fixed > 0 && !l.count.awaitsWorkers() {
-		if l.limit.first.empty() && len(workers) > l.limit.limit { // one each, to begin with
-			l.limit.home = len(workers)
-			l.limit.set(len(workers), Resized)
-		}
-		l.limit.step(now)
+		l.stepLimit(now, workers)
 	}
 	l.load = l.traffic.load(now.queued)
 	if l.scales() {
@@ -56,6 +56,28 @@ func (l *law) step(now look, workers []look, fleet Fleet) relief {
 		}
 	}
 	return relief
+}
+
+func (l *law) stepLimit(now look, workers []member) {
+	if l.split.active() && len(workers) > 0 {
+		l.split.step(now, workers, l.limit)
+		return
+	}
+	if l.limit.first.empty() && len(workers) > l.limit.limit { // one each, to begin with
+		l.limit.home = len(workers)
+		l.limit.set(len(workers), Resized)
+	}
+	if l.limit.step(now); l.split != nil && len(workers) > 1 && !l.limit.first.empty() {
+		l.split.compare(workers, l.limit)
+	}
+}
+
+// learnedFor returns a worker's own limit, or zero if it has none.
+func (l *law) learnedFor(s *share) int {
+	if !l.split.active() || s.own == nil {
+		return 0
+	}
+	return s.own.limit
 }
 
 // learned returns the limit, or zero if it is fixed.

@@ -42,19 +42,18 @@ func TestOddInputKeepsTheLawWithinItsBounds(t *testing.T) {
 		steps, err := ParseSteps(pick(rng, "auto", "auto", "tens", "all", "all-in", "30"))
 		require.NoError(t, err)
 		opts := Options{
-			FixedLimit: rng.IntN(4) == 0, MinWorkers: rng.IntN(3), MaxWorkers: pick(rng, 2, 200), Steps: steps,
+			PerResource: true, FixedLimit: rng.IntN(4) == 0, MinWorkers: rng.IntN(3), MaxWorkers: pick(rng, 2, 200), Steps: steps,
 			MaxDuration: pick(rng, 0, 0, time.Nanosecond, time.Second),
 		}
 		l, shares := newLaw(opts), []*share{{}, {}}
 		for range 30 {
 			next, ceiling, missing := oddLooks(rng), pick(rng, 0, 1, 1000), pick(rng, 0, 0, 1)
 			for range rng.IntN(100) {
-				now, workers := next(l.learned()), []look{next(1), next(9)}
+				now, workers := next(l.learned()), []member{{next(1), shares[0]}, {next(9), shares[1]}}
 				relief := l.step(now, workers, Fleet{Ready: max(0, l.count.target-missing), Ceiling: ceiling})
 				sound := l.count.target >= opts.MinWorkers && l.count.target <= opts.MaxWorkers
 				if l.limit != nil {
-					balance(shares, workers, l.learned())
-					sound = sound && l.learned() >= 1 && l.learned() <= most && shares[0].limit >= 0
+					sound = sound && l.learned() >= 1 && l.learned() <= most && l.learnedFor(shares[0]) >= 0
 					reasons[l.limit.reason] = true
 				}
 				reasons[l.count.reason] = true

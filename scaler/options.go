@@ -6,8 +6,8 @@ import "time"
 type Options struct {
 	// FixedLimit learns no limit: the resources' slots are the limit.
 	FixedLimit bool
-	// PerResource is for resources that may be unequal. One that its load slows
-	// more than the others gets a limit of its own, within the pool's.
+	// PerResource is for resources that may be unequal, and whose number is not
+	// learned. Once one proves slower than the rest, each gets a limit of its own.
 	PerResource bool
 	// MinWorkers and MaxWorkers bound the worker count. If they are equal it is
 	// not learned. Each worker is one of the pool's resources.

@@ -12,11 +12,11 @@ type reader[T any] struct {
 	pool          *limiter.Pool[T]
 	at, starvedAt time.Time
 	last          limiter.Stats
-	members       []*member[T] // oldest first
+	tracked       []*tracked[T] // oldest first
 }
 
-// A member is a resource, with its figures at the last look.
-type member[T any] struct {
+// tracked is a resource, with its figures at the last look.
+type tracked[T any] struct {
 	resource *limiter.Resource[T]
 	last     limiter.ResourceStats
 	share    share
@@ -45,32 +45,32 @@ func (r *reader[T]) read() look {
 	return now
 }
 
-// readMembers returns the looks and the shares of the resources in service.
-func (r *reader[T]) readMembers(elapsed float64) (looks []look, shares []*share) {
+// readMembers returns the resources that are in service, oldest first.
+func (r *reader[T]) readMembers(elapsed float64) (members []member) {
 	joined := map[*limiter.Resource[T]]bool{}
 	resources := r.pool.Resources()
 	for _, resource := range resources {
 		joined[resource] = true
 	}
-	r.members = slices.DeleteFunc(r.members, func(m *member[T]) bool {
+	r.tracked = slices.DeleteFunc(r.tracked, func(m *tracked[T]) bool {
 		stays := joined[m.resource]
 		delete(joined, m.resource)
 		return !stays
 	})
 	for _, resource := range resources {
 		if joined[resource] {
-			r.members = append(r.members, &member[T]{resource: resource})
+			r.tracked = append(r.tracked, &tracked[T]{resource: resource})
 		}
 	}
-	for _, m := range r.members {
+	for _, m := range r.tracked {
 		stats := m.resource.Stats()
 		now := look{window: worked(stats.Work, m.last.Work), running: stats.Busy}
 		now.elapsed, now.busy = elapsed, stats.BusySeconds-m.last.BusySeconds
 		if m.last = stats; stats.Slots > 0 {
-			looks, shares = append(looks, now), append(shares, &m.share)
+			members = append(members, member{now, &m.share})
 		}
 	}
-	return looks, shares
+	return members
 }
 
 func worked(now, before limiter.Work) window {

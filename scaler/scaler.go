@@ -128,16 +128,13 @@ func (s *Scaler[T]) look(fleet Fleet) ([]Decision, time.Duration) {
 		s.asleep.Store(false)
 		pause = min(max(duration(s.law.stall.latency/8), quickestLook), slowestLook)
 	}
-	workers, shares := s.reader.readMembers(now.elapsed)
+	workers := s.reader.readMembers(now.elapsed)
 	if s.opts.Fleet == nil {
 		fleet.Ready = len(workers)
 	}
 
 	relief := s.law.step(now, workers, fleet)
 	if s.law.limit != nil {
-		if s.opts.PerResource {
-			balance(shares, workers, s.law.learned())
-		}
 		s.apply(relief)
 	}
 	s.announce()
@@ -150,9 +147,9 @@ func (s *Scaler[T]) apply(r relief) {
 	if limit := s.law.learned(); limit != s.last.Limit {
 		s.pool.SetLearnedLimit(limit)
 	}
-	for _, m := range s.reader.members {
-		if m.share.limit != m.last.LearnedLimit {
-			m.resource.SetLearnedLimit(m.share.limit)
+	for _, t := range s.reader.tracked {
+		if limit := s.law.learnedFor(&t.share); limit != t.last.LearnedLimit {
+			t.resource.SetLearnedLimit(limit)
 		}
 	}
 	if r.idleAge > 0 {

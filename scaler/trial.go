@@ -38,7 +38,7 @@ func (c *countLaw) awaitsWorkers() bool {
 }
 
 // try measures the trial's workers, once the limit has found its place among them.
-func (c *countLaw) try(now look, workers []look, fleet Fleet) {
+func (c *countLaw) try(now look, workers []member, fleet Fleet) {
 	t := c.trial
 	switch {
 	case c.sized <= t.from: // none could start

@@ -22,7 +22,7 @@ const (
 	precise = 0.01
 	// idleShare bounds the time in flight that answers do not account for, as a
 	// multiple of what they do. More than that is requests that wait, not work.
-	idleShare = 3
+	idleShare = 1.5
 
 	tiny = 1e-9
 )

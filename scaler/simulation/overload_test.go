@@ -114,7 +114,7 @@ func unequal(d draw) []float64 {
 		workers = append(workers, serving(model.NewApp(knee, d.thrash)))
 	}
 	w := overloaded(d, workers...)
-	w.await(settling, answers)
+	w.await(settling, answers*len(workers))
 	return tuned(w, d, d.knee)
 }
 
@@ -124,7 +124,7 @@ func oneSlower(d draw) []float64 {
 	w := overloaded(d, serving(model.NewApp(d.knee/2, d.thrash)), func(work time.Duration) bool {
 		return slow(time.Duration(slowness * float64(work)))
 	})
-	w.await(settling, answers)
+	w.await(settling, 2*answers)
 	return []float64{tuned(w, d, d.knee/2)[0] / (1 + 1/slowness)}
 }
 
