@@ -144,7 +144,6 @@ func (l *limitLaw) follow(w window) {
 	case (slow || unproven) && round(w.inFlight()) > 1:
 		l.dipped = true
 		l.begin(&survey{doubt: w}, point{round(w.inFlight()), w})
-	case w.latency() > strained*max(l.calm.latency(), instant) && w.inFlight() > firstLimit: // more room might only feed it
 	default:
 		if w.starved > 0 && w.latency() < changed*max(l.calm.latency(), instant) { // bursts
 			l.home = scale(l.limit, 2)

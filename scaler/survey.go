@@ -25,9 +25,6 @@ type point struct {
 // power peaks at the knee: below it a doubling gains 41%, above it one loses 29%.
 func (p point) power() float64 { return p.throughput() / math.Sqrt(max(p.inFlight(), tiny)) }
 
-// surePower is power less one standard error, so that a few lucky answers win nothing.
-func (p point) surePower() float64 { return p.power() / (1 + p.noise()) }
-
 // A survey looks for the knee, the concurrency past which throughput stops
 // rising. It doubles or halves its way to the point of most power, the pivot,
 // until that has a neighbour on each side.
@@ -62,7 +59,7 @@ func (s *survey) record(p point) {
 func (s *survey) around() (below, pivot, above point) {
 	best := 0
 	for i, p := range s.points {
-		if p.surePower() > s.points[best].surePower() || p.latency() < instant {
+		if p.power() > s.points[best].power() || p.latency() < instant {
 			best = i
 		}
 	}
