@@ -146,7 +146,7 @@ func (r result) print(out io.Writer) {
 	row(fmt.Sprint("most at once in all, of ", limit), r.peakPool)
 	row("faults", len(r.faults))
 
-	held := rig.Table{{"weir's", "goroutines", "descriptors", "processes", "live heap, MiB", "resident, MiB"}}
+	held := rig.Table{{"weir's", "goroutines", "spare ones", "descriptors", "processes", "live heap, MiB", "resident, MiB"}}
 	held.Add(r.before.row("before")...)
 	held.Add(r.after.row("after")...)
 	fmt.Fprintf(out, "%s\n%s\nThe storm lasted %s.\n", table, held, r.took.Round(time.Second))

@@ -18,12 +18,16 @@ const (
 	// heapSlack allows for what grows up to a bound, such as the page's history.
 	// Over a million requests it is about a byte for each.
 	heapSlack = 1 << 20
+	// maxSpares is the proxy's own bound on them.
+	maxSpares = 256
 )
 
 // resources is what weir holds while it is idle.
 type resources struct {
 	goroutines, descriptors, processes, heap int
-	resident                                 uint64
+	// spares are goroutines that the proxy keeps for reuse, and are counted apart.
+	spares   int
+	resident uint64
 }
 
 func measure(ctx context.Context, weir *rig.Weir) (r resources, err error) {
@@ -50,6 +54,11 @@ func measure(ctx context.Context, weir *rig.Weir) (r resources, err error) {
 		if err != nil {
 			return r, err
 		}
+		// One that is stuck in a request has other calls above this one.
+		if r.spares, err = profile(ctx, weir, "goroutine?debug=1", `(?m)^(\d+) @.*\n#.*\(\*crew\)\.toil`); err != nil {
+			return r, err
+		}
+		goroutines -= r.spares
 		descriptors, err := proc.FileDescriptorsLen()
 		if err != nil {
 			return r, err
@@ -84,6 +93,7 @@ func (r resources) leaks(before resources) (faults []error) {
 		}
 	}
 	check("goroutines", before.goroutines, r.goroutines, 0)
+	check("spare goroutines", 0, r.spares, maxSpares)
 	check("descriptors", before.descriptors, r.descriptors, 0)
 	check("processes", before.processes, r.processes, 0)
 	check("the live heap", before.heap, r.heap, heapSlack)
@@ -92,7 +102,7 @@ func (r resources) leaks(before resources) (faults []error) {
 
 func (r resources) row(title string) []string {
 	return []string{
-		title, fmt.Sprint(r.goroutines), fmt.Sprint(r.descriptors), fmt.Sprint(r.processes),
+		title, fmt.Sprint(r.goroutines), fmt.Sprint(r.spares), fmt.Sprint(r.descriptors), fmt.Sprint(r.processes),
 		fmt.Sprintf("%.2f", float64(r.heap)/(1<<20)), fmt.Sprintf("%.1f", float64(r.resident)/(1<<20)),
 	}
 }

@@ -64,5 +64,5 @@ func TestTheAuditFindsEveryKindOfFault(t *testing.T) {
 			assert.ErrorContains(t, err, c.want, name)
 		}
 	}
-	assert.Len(t, resources{goroutines: 1, descriptors: 1, processes: 1, heap: heapSlack + 1}.leaks(resources{}), 4)
+	assert.Len(t, resources{goroutines: 1, descriptors: 1, processes: 1, heap: heapSlack + 1, spares: maxSpares + 1}.leaks(resources{}), 5)
 }
