@@ -40,7 +40,9 @@ drain:
   timeoutSeconds: 300
   stopSeconds: 10
 
-# These two are for weir's own container. A supervisor lives on the app's.
+# These three are for weir's own container. A supervisor lives on the app's.
+# The mounts, for TLS files or a job store, name volumes of the pod.
+volumeMounts: []
 resources:
   requests: {cpu: 50m, memory: 32Mi}
   limits: {memory: 256Mi}

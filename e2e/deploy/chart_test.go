@@ -127,6 +127,14 @@ func TestSettingsReachWeirAsTyped(t *testing.T) {
 		"WEIR_TRUSTED_PROXIES=loopback,private", "WEIR_ADMIN_TOKEN=secret admin/token"})
 }
 
+func TestWeirsContainerGetsItsMounts(t *testing.T) {
+	t.Parallel()
+	c, mounts := newChart(t), ",weir.volumeMounts[0].name=jobs,weir.volumeMounts[0].mountPath=/jobs"
+	assert.Equal(t, []mount{{"jobs", "/jobs"}}, c.pod(t, sidecar+mounts).Containers[1].VolumeMounts)
+	out, _ := c.template(t, supervisor+mounts).CombinedOutput()
+	assert.Contains(t, string(out), "weir.volumeMounts")
+}
+
 func TestTheGracePeriodCoversTheDrain(t *testing.T) {
 	t.Parallel()
 	c, drain := newChart(t), supervisor+",weir.drain.delaySeconds=7,weir.drain.timeoutSeconds=100,weir.drain.stopSeconds=20"

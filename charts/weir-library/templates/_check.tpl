@@ -8,6 +8,9 @@
   {{- if and (eq $v.shape "native") (semverCompare "<1.33-0" .kubernetes) }}
     {{- fail "weir.shape native needs Kubernetes 1.33, before which a Service cannot find a native sidecar's port by its name" }}
   {{- end }}
+  {{- if and $v.volumeMounts (eq $v.shape "supervisor") }}
+    {{- fail "weir.volumeMounts has no meaning for a supervisor: mount the volume in the app's container" }}
+  {{- end }}
   {{- if eq (int $v.port) (int $v.adminPort) }}
     {{- fail "weir.port and weir.adminPort must differ" }}
   {{- end }}

@@ -8,6 +8,9 @@
 
   {{- $server := include "weir.server" . | fromYaml }}
   {{- $container := dict "name" "weir" "image" $v.image "resources" $v.resources "securityContext" $v.securityContext }}
+  {{- range $v.volumeMounts }}
+    {{- include "weir.append" (list $container "volumeMounts" .) }}
+  {{- end }}
   {{- if eq $v.shape "supervisor" }}
     {{- include "weir.supervise" (list . $container $server) }}
   {{- else if eq $v.shape "native" }}
