@@ -92,7 +92,7 @@ func (t *trip) relayBody() error {
 // client all there is so far.
 func (t *trip) nextPiece() ([]byte, error) {
 	if t.conn.Buffered() == 0 {
-		t.lull.begin(t.slot)
+		t.lull.begin(t.slot, clientGap)
 		defer t.lull.end(false)
 		if !t.upload.running() {
 			t.client.watch()
@@ -100,6 +100,7 @@ func (t *trip) nextPiece() ([]byte, error) {
 		start := time.Now()
 		t.client.flush()
 		t.result.Paused += time.Since(start)
+		t.lull.begin(t.slot, longestGap)
 		t.client.passDown(t.conn, &t.answerBody)
 	}
 	return t.conn.Peek(time.Time{})

@@ -31,7 +31,8 @@ func (x *exchange) readAhead() error {
 	if b.atHand || length > s.opts.Buffer || length == http1.Chunked && expects {
 		return nil
 	}
-	if expects && !s.budget.spent() {
+	small := 0 < length && length <= blockSize // as a small head, it is the connection's due
+	if expects && (small || !s.budget.spent()) {
 		x.invite(mustParse(&x.trip.answer, []byte("HTTP/1.1 100 Continue\r\n\r\n")))
 	}
 	var by time.Time
@@ -39,7 +40,7 @@ func (x *exchange) readAhead() error {
 		by = x.arrived.Add(chunkedGrace)
 	}
 	defer x.tick()
-	for int64(b.ahead.size) <= s.opts.Buffer && !s.budget.spent() {
+	for int64(b.ahead.size) <= s.opts.Buffer && (small || !s.budget.spent()) {
 		err := x.readMore(by)
 		b.atHand = errors.Is(err, io.EOF)
 		switch {
@@ -75,9 +76,15 @@ func (x *exchange) readMore(by time.Time) error {
 	return err
 }
 
+// trickles reports whether the last piece was too small to be worth holding a large buffer for the next.
+func (x *exchange) trickles() bool { return x.body.guess < blockSize/8 }
+
 // readPiece reads into x.body.piece.
 func (x *exchange) readPiece(by time.Time) (waited time.Duration, err error) {
 	b := &x.body
+	if x.trickles() {
+		b.piece = x.server.budget.shrink(b.piece)
+	}
 	b.piece, waited, err = x.read(x.server.budget.grow(b.piece[:0], b.guess), by)
 	b.guess = 2 * len(b.piece)
 	return waited, err

@@ -12,7 +12,7 @@ const (
 	// bufferBudget is shared by all the bodies held for slow clients. Past it, bodies stream.
 	bufferBudget = 64 << 20
 	// headBudget is shared by the parts of requests' heads that are over smallBuffer.
-	headBudget = 32 << 20
+	headBudget = 16 << 20
 
 	// Blocks come in powers of two from blockSize, so that clients which send
 	// little are charged little, and those which send much are served in large writes.

@@ -143,6 +143,9 @@ func (c *conn) readHead(x *exchange) error {
 		if done || err != nil {
 			return err
 		}
+		if len(p) < sock.BufferSize { // the rest may be long in coming
+			x.request.Compact()
+		}
 	}
 }
 

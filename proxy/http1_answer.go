@@ -84,6 +84,8 @@ func (r *relay) queue(p []byte) {
 			r.outbox = newOutbox(&r.x.server.budget, r.x.server.opts.Buffer, r.write)
 		}
 		r.outbox.push(p)
+		r.staged = r.x.server.budget.shrink(r.staged) // the wait may be long
+		r.outbox.keepsUp()
 	}
 }
 

@@ -67,7 +67,8 @@ func (s *stream) flush() {
 			s.outbox = newOutbox(&s.x.server.budget, s.x.server.opts.Buffer, s.write)
 		}
 		s.outbox.push(s.staged)
-		s.staged = s.staged[:0]
+		s.staged = s.x.server.budget.shrink(s.staged) // the wait may be long
+		s.outbox.keepsUp()
 	case s.outbox == nil && s.x.answered():
 		s.guarded(0, s.push) // the head, which flow control does not hold back
 	}

@@ -69,9 +69,10 @@ func (l *link) newServer() *http.Server {
 		IdleTimeout:                  idleTimeout,
 		ErrorLog:                     slog.NewLogLogger(c.server.log.Handler(), slog.LevelDebug),
 		ConnState: func(_ net.Conn, state http.ConnState) {
-			if state == http.StateIdle {
+			switch state {
+			case http.StateIdle:
 				c.idleSince.Store(time.Now().UnixNano())
-			} else if state == http.StateActive {
+			case http.StateActive:
 				c.idleSince.Store(0)
 			}
 		},

@@ -6,6 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/weir/weir/internal/sock"
 )
 
@@ -22,6 +24,7 @@ type link struct {
 	sock.Inert
 	conn   *conn
 	outbox *outbox
+	resets *rate.Limiter
 
 	closing sync.Once
 	closed  chan struct{}
@@ -35,6 +38,7 @@ type link struct {
 
 func newLink(c *conn) *link {
 	l := &link{Inert: sock.Inert{Peer: c.raw.Peer()}, conn: c, closed: make(chan struct{}), prefaceBy: time.Now().Add(headTimeout)}
+	l.resets = rate.NewLimiter(resetRate, resetRate)
 	pace := pace{window: c.server.opts.ClientTimeout}
 	l.outbox = newOutbox(&c.server.budget, batchSize, func(p []byte) bool {
 		ok := c.write(p, &pace, l.brokenOff)
@@ -61,6 +65,9 @@ func (l *link) Read(p []byte) (n int, err error) {
 }
 
 func (l *link) read(p []byte) (int, error) {
+	if l.conn.sock.Buffered() == 0 { // not between a stream and a reset that came with it
+		l.throttle()
+	}
 	for l.open() {
 		if data, err := l.conn.sock.Peek(l.prefaceBy); !errors.Is(err, sock.ErrWoken) {
 			n := copy(p, data)
@@ -78,6 +85,7 @@ func (l *link) Write(p []byte) (int, error) {
 		return 0, net.ErrClosed
 	}
 	l.outbox.push(p)
+	l.outbox.keepsUp() // if it does not, the link is closed
 	return len(p), nil
 }
 

@@ -44,7 +44,11 @@ type streamState struct {
 
 // serveStream is the handler of the link's streams.
 func (l *link) serveStream(w http.ResponseWriter, r *http.Request) {
-	server, verdict := l.conn.server, l.conn.verdict
+	server, verdict, opened := l.conn.server, l.conn.verdict, time.Now()
+	if !l.meant(r.Context()) {
+		l.noteReset(opened)
+		return
+	}
 	switch server.crowd.enter(nil) {
 	case shutOut:
 		panic(http.ErrAbortHandler)
@@ -59,17 +63,18 @@ func (l *link) serveStream(w http.ResponseWriter, r *http.Request) {
 	}
 	s.streamState = streamState{link: l, verdict: verdict, w: w, r: r}
 	server.crew.run(s)
-	if !s.await(r.Context()) {
+	if !s.await(r.Context(), opened) {
 		panic(http.ErrAbortHandler) // net/http's way to RST_STREAM
 	}
 }
 
 // await watches the client until the outcome is known.
-func (s *stream) await(client context.Context) (whole bool) {
+func (s *stream) await(client context.Context, opened time.Time) (whole bool) {
 	select {
 	case whole = <-s.outcome:
 		return whole
 	case <-client.Done():
+		s.link.noteReset(opened)
 		s.x.stop(errGone)
 		return <-s.outcome
 	}
@@ -124,7 +129,7 @@ func (s *stream) read(dst []byte, by time.Time) ([]byte, error) {
 		body := s.r.Body
 		defer time.AfterFunc(time.Until(by), func() { body.Close() }).Stop()
 	}
-	dst = slices.Grow(dst, blockSize)
+	dst = slices.Grow(dst, smallBuffer/2+1) // so that a full read earns a large buffer
 	n, err := s.r.Body.Read(dst[len(dst):cap(dst)])
 	dst, s.received = dst[:len(dst)+n], s.received+int64(n)
 	switch ended := errors.Is(err, io.EOF); {

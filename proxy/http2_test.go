@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"encoding/binary"
 	"fmt"
 	"io"
 	"net/http"
@@ -112,4 +113,34 @@ func TestRequestWithAnEmptyHostReachesAnH2CWorker(t *testing.T) {
 	p := startPair(t, plainOne, plainTwo)
 	p.send("GET / HTTP/1.1\r\nHost:\r\n\r\n")
 	assert.Equal(t, "localhost", p.next().r.Host)
+}
+
+func appendFrame(dst []byte, kind, flags byte, stream uint32, payload string) []byte {
+	dst = binary.BigEndian.AppendUint32(append(dst, 0, 0, byte(len(payload)), kind, flags), stream)
+	return append(dst, payload...)
+}
+
+func TestStreamsThatAreResetAtOnceCostTheWorkerNextToNothing(t *testing.T) {
+	t.Parallel()
+	p := startPair(t, plainTwo, plainOne)
+	const headers, reset, settings, ping, streams = 1, 3, 4, 6, 2 * resetRate
+	text := appendFrame([]byte(prefaceLine+"\r\nSM\r\n\r\n"), settings, 0, 0, "")
+	for id := uint32(1); id < 2*streams; id += 2 {
+		text = appendFrame(text, headers, 5, id, "\x82\x86\x84\x01\x01a") // all of a GET of http://a/
+		text = appendFrame(text, reset, 0, id, "\x00\x00\x00\x08")
+	}
+	client := p.send(string(appendFrame(text, ping, 0, 0, "all read")))
+	for heard, err := "", error(nil); err == nil && !strings.HasSuffix(heard, "all read"); { // or net/http hangs up
+		heard, err = client.in.ReadString('d')
+	}
+	client.Close()
+	assert.Less(t, p.slots.Stats().Arrivals, uint64(streams/4))
+	require.Eventually(t, func() bool {
+		select {
+		case v := <-p.visits:
+			v.drop()
+		default:
+		}
+		return p.server.crowd.empty()
+	}, patience, patience/1000)
 }

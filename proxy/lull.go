@@ -5,9 +5,14 @@ import (
 	"time"
 )
 
-// longestGap is the longest pause in a stream that still counts as work. Tokens
-// from a model come faster; events and heartbeats come slower.
-const longestGap = 250 * time.Millisecond
+const (
+	// longestGap is the longest pause in a stream that still counts as work. Tokens
+	// from a model come faster; events and heartbeats come slower.
+	longestGap = 250 * time.Millisecond
+	// clientGap is the same for a wait that is plainly the client's doing: for it
+	// to send a body of declared length, or to take an answer.
+	clientGap = 10 * time.Millisecond
+)
 
 // A lull marks a lease idle while its stream is silent, so that streams which
 // cost the worker nothing take no room under a learned limit.
@@ -18,15 +23,15 @@ type lull struct {
 	idle  bool
 }
 
-// begin starts a wait for the stream's next piece.
-func (l *lull) begin(slot lease) {
+// begin starts a wait for the stream's next piece, or starts it anew.
+func (l *lull) begin(slot lease, gap time.Duration) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.slot = slot
 	if l.timer == nil {
-		l.timer = time.AfterFunc(longestGap, l.expire)
+		l.timer = time.AfterFunc(gap, l.expire)
 	} else {
-		l.timer.Reset(longestGap)
+		l.timer.Reset(gap)
 	}
 }
 

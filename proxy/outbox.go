@@ -36,7 +36,7 @@ func (o *outbox) empty() bool {
 	return !o.writing && !o.failed
 }
 
-// push takes a copy of p, and then waits until there is room for more.
+// push takes a copy of p. The caller then waits for keepsUp before it pushes more.
 func (o *outbox) push(p []byte) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -49,21 +49,16 @@ func (o *outbox) push(p []byte) {
 		o.writing = true
 		go o.drain()
 	}
-	o.awaitRoom()
 }
 
-// keepsUp waits as push does, and reports whether the client is still being written to.
+// keepsUp waits until there is room, and reports whether the client is still being written to.
 func (o *outbox) keepsUp() bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.awaitRoom()
-	return !o.failed
-}
-
-func (o *outbox) awaitRoom() {
 	for o.writing && (o.size > o.limit || o.budget.spent()) {
 		o.shrunk.Wait()
 	}
+	return !o.failed
 }
 
 // wait returns when nothing is left to write, and reports whether all went.

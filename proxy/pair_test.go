@@ -197,8 +197,8 @@ func (p *pair) ask(line string, fields ...string) *query {
 	return p.prepare(line, nil, fields...).send()
 }
 
-func (p *pair) upload(method, body string, fields ...string) *query {
-	return p.prepare(method+" /", strings.NewReader(body), fields...).send()
+func (p *pair) upload(method, body string) *query {
+	return p.prepare(method+" /", strings.NewReader(body)).send()
 }
 
 // trickle posts a body of that length, or of none for -1, which the test writes.

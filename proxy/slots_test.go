@@ -229,3 +229,13 @@ func TestBypassSkipsAFullQueueUnderItsOwnCap(t *testing.T) {
 	probe.write(request("GET /health"))
 	r.next()
 }
+
+func TestSmallBodyIsReadAheadThoughTheBudgetIsSpent(t *testing.T) {
+	t.Parallel()
+	r := start(t, func(s *settings) { s.pool.Limiter.MaxQueue = limiter.NoQueue })
+	r.server.budget.lent.Add(bufferBudget)
+	defer r.server.budget.lent.Add(-bufferBudget)
+	r.occupy()
+	assert.False(t, r.send(post(blockSize)+pattern(blockSize)).refused(503, QueueFull).closesSocket)
+	assert.True(t, r.send(post(blockSize+1)).refused(503, QueueFull).closesSocket)
+}

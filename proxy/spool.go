@@ -20,7 +20,11 @@ func (s *spool) write(b *budget, p []byte) {
 // capacity. If that takes a new block, n is a guess at what is to come.
 func (s *spool) room(b *budget, n int) []byte {
 	if len(s.blocks) == 0 || len(s.last().data) == cap(s.last().data) {
-		s.blocks = append(s.blocks, b.lend(max(s.size, n)))
+		size := max(s.size, n)
+		if b.spent() { // each writer goes over by as little as it can
+			size = min(n, batchSize)
+		}
+		s.blocks = append(s.blocks, b.lend(size))
 	}
 	return s.last().data[len(s.last().data):]
 }

@@ -74,8 +74,15 @@ func (u *upload) run(rest []byte, blocks []*block) {
 
 // stream passes the body on as it comes, and reports whether all of it went.
 func (u *upload) stream() bool {
+	gap := longestGap // a body of unknown length may be a conversation
+	if u.request.Length > 0 {
+		gap = clientGap
+	}
 	for !u.halted.Load() {
-		u.lull.begin(u.slot)
+		if u.trickles() {
+			u.out = u.server.budget.shrink(u.out)
+		}
+		u.lull.begin(u.slot, gap)
 		waited, err := u.readPiece(time.Time{})
 		u.lull.end(err != nil)
 		u.waited += waited

@@ -63,7 +63,7 @@ func TestLargeHeadsShareABudgetThatSmallOnesDoNotNeed(t *testing.T) {
 	w := weirtest.Start(t, weirtest.Env{"WEIR_UPSTREAM": weirtest.NewApp(t).Serve(), "WEIR_MAX_CONNECTIONS": "1000"})
 	large := padded(64 << 10)
 	var unfinished []*raw
-	for range 600 { // 32 MiB holds 585
+	for range 300 { // 16 MiB holds 292
 		unfinished = append(unfinished, dial(t, w.Addr, large[:len(large)-1]))
 	}
 	weirtest.Await(t, "a refusal", func() bool { return w.Metric("weir_refused_total", `reason="BUFFERS_FULL"`) > 0 })

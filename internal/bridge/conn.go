@@ -118,7 +118,7 @@ func (c *Conn) CloseWrite() bool {
 // Close cancels the request, and returns when the target has given it up.
 func (c *Conn) Close() {
 	c.close()
-	for range c.down { //nolint:revive // draining is all there is to do
+	for range c.down {
 	}
 }
 

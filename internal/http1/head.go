@@ -8,6 +8,7 @@ package http1
 
 import (
 	"iter"
+	"slices"
 	"unsafe"
 )
 
@@ -79,6 +80,13 @@ func (h *Head) Size() int { return len(h.text) + len(h.fields)*int(unsafe.Sizeof
 
 // Footprint returns about how many bytes of memory h holds.
 func (h *Head) Footprint() int { return cap(h.text) + cap(h.fields)*int(unsafe.Sizeof(Field{})) }
+
+// Compact gives up the memory that h has kept from earlier messages, if that is most of it.
+func (h *Head) Compact() {
+	if h.Footprint() > 2*h.Size()+gulp {
+		h.text, h.fields = slices.Clone(h.text), slices.Clone(h.fields)
+	}
+}
 
 // Method returns a request's method.
 func (h *Head) Method() []byte { return h.slice(h.words[0]) }

@@ -228,3 +228,19 @@ func TestEveryControlCharacterIsFoundAtEveryPlace(t *testing.T) {
 		}
 	}
 }
+
+func TestCompactKeepsAnUnfinishedHeadInLessMemory(t *testing.T) {
+	var h Head
+	h.Reset(Request)
+	_, _, err := h.Feed([]byte("GET /" + strings.Repeat("a", 8000)))
+	require.NoError(t, err)
+	h.Reset(Request)
+	_, _, err = h.Feed([]byte("GET /b HTTP/1.1\r\nHost: a\r\nX: "))
+	require.NoError(t, err)
+	h.Compact()
+	assert.Less(t, h.Footprint(), 1000)
+	_, done, err := h.Feed([]byte("y\r\n\r\n"))
+	require.NoError(t, err)
+	assert.True(t, done)
+	assert.Equal(t, "/b a y", string(h.Target())+" "+string(h.Get(Host))+" "+string(h.Lookup("x")))
+}

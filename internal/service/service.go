@@ -94,6 +94,7 @@ func (s *Service) Run(signals <-chan os.Signal) error {
 	watch.Go(func() { check(s.admin.Serve(watching, s.adminListener)) })
 	watch.Go(func() { s.reaper.Run(watching) })
 	watch.Go(func() { s.trimMemory(watching) })
+	limitGarbage(watching, 0)
 	watch.Go(func() { s.obey(watching, signals, drain, abort) })
 
 	<-serving.Done()
