@@ -87,12 +87,16 @@ func TestARouteAtItsCapBlocksNoOtherAndNoSpellingEvadesIt(t *testing.T) {
 	w.Go("/export/hold/first")
 	first := app.Next()
 	spellings := []string{"/export", "/%65xport/", "//export/", "/a/../export/", "/export%2Fall"}
+	var answers []<-chan weirtest.Answer
 	for _, path := range spellings {
-		enqueue(w, path, "Accept", "*/*")
+		answers = append(answers, enqueue(w, path, "Accept", "*/*"))
 	}
 	assert.Equal(t, http.StatusOK, w.Get("/exports").Status)
 
 	first.Release()
+	for _, answer := range answers {
+		require.NoError(t, (<-answer).Err)
+	}
 	w.AwaitMetric(float64(1+len(spellings)), "weir_requests_total", `route="export"`)
 	assert.Equal(t, 1.0, w.Metric("weir_requests_total", `route="default"`))
 }

@@ -15,7 +15,8 @@ type Answer struct {
 }
 
 // Fetch sends one request without a body, on a connection of its own, so that
-// the client never repeats it. It may be called from any goroutine.
+// the client never repeats it, and follows no redirect. It may be called from
+// any goroutine.
 func Fetch(method, url string, header http.Header) Answer {
 	request, err := http.NewRequest(method, url, nil)
 	if err != nil {
@@ -23,6 +24,7 @@ func Fetch(method, url string, header http.Header) Answer {
 	}
 	request.Header = header
 	client := http.Client{Timeout: Patience, Transport: &http.Transport{DisableKeepAlives: true}}
+	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	response, err := client.Do(request)
 	if err != nil {
 		return Answer{Err: err}
