@@ -9,11 +9,11 @@ build:
 	CGO_ENABLED=0 go build -trimpath -o weir .
 
 test:
-	$(call each,$(modules),go test -count 1 -timeout 8m ./...)
+	$(call each,$(modules),go test -count 1 -parallel 4 -timeout 8m ./...)
 
 # The deployment tests drive other programs, and give the detector nothing new to see.
 race:
-	$(call each,$(filter-out ./e2e/deploy/,$(modules)),go test -count 1 -timeout 8m -race ./...)
+	$(call each,$(filter-out ./e2e/deploy/,$(modules)),go test -count 1 -parallel 4 -timeout 8m -race ./...)
 
 lint:
 	$(call each,$(modules),go mod tidy -diff)

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"bytes"
 	"math/bits"
 	"sync"
 	"sync/atomic"
@@ -81,9 +82,10 @@ func (b *budget) shrink(buffer []byte) []byte {
 	return buffer[:0]
 }
 
-// growHead trades a head that has been fed nothing for one with room, if n bytes are many.
-func (b *budget) growHead(head *http1.Head, n int) {
-	if n > smallBuffer && head.Size() == 0 {
+// growHead trades a head that has been fed nothing for one with room, if p has the whole of
+// a large one. One that trickles in must grow by itself, so that it holds what it is charged.
+func (b *budget) growHead(head *http1.Head, p []byte) {
+	if len(p) > smallBuffer && head.Size() == 0 && bytes.Index(p, []byte("\r\n\r\n")) > smallBuffer {
 		if large, ok := b.largeHeads.Get().(*http1.Head); ok {
 			*head = *large
 			head.Reset(http1.Request)

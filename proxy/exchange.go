@@ -60,7 +60,7 @@ func (x *exchange) begin(from *peer) {
 
 // feedHead is Feed for the request's head, within the budget for large ones.
 func (x *exchange) feedHead(p []byte) (n int, done bool, err error) {
-	x.server.budget.growHead(&x.request, len(p))
+	x.server.budget.growHead(&x.request, p)
 	n, done, err = x.request.Feed(p)
 	if excess := x.request.Size() - smallBuffer; excess > x.charged {
 		if x.server.budget.heads.Add(int64(excess-x.charged)) > headBudget && err == nil {

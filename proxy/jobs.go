@@ -12,7 +12,7 @@ import (
 	"github.com/weir/weir/internal/sock"
 )
 
-// JobsPath, followed by a job's id, is where a client asks about that job.
+// JobsPath is where a client asks about the job whose id follows it.
 const JobsPath = "/.weir/jobs/"
 
 // Jobs has some requests stored, to be run later through [Server.Replay].

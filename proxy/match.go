@@ -110,7 +110,10 @@ func (index *matchIndex) first(request *http1.Head) int {
 	path = cleanPath(path)
 	found := index.hosts[""].first(request.Method(), path, index.all)
 	if len(index.hosts) > 1 || index.hosts[""] == nil {
-		found = index.hosts[strings.ToLower(string(hostOf(host)))].first(request.Method(), path, found)
+		// If an absolute target and Host disagree, the worker may go by either.
+		for _, name := range [...][]byte{host, request.Get(http1.Host)} {
+			found = index.hosts[strings.ToLower(string(hostOf(name)))].first(request.Method(), path, found)
+		}
 	}
 	return found
 }

@@ -35,8 +35,8 @@ func TestNoSpellingEvadesAMatch(t *testing.T) {
 		"/":      {taken: []string{"GET /", "GET /a", "OPTIONS *", "GET http://b"}},
 		"get /a": {taken: []string{"GET /a", "HEAD /a", "get /a"}, passed: []string{"POST /a"}},
 		"B.test/": {
-			taken:  []string{"GET / b.test", "GET /x B.TEST.:8080", "GET http://b.test/x other"},
-			passed: []string{"GET / a.b.test", "GET http://other/ b.test"},
+			taken:  []string{"GET / b.test", "GET /x B.TEST.:8080", "GET http://b.test/x other", "GET http://other/ b.test"},
+			passed: []string{"GET / a.b.test", "GET http://other/ another"},
 		},
 		"[::1]/": {taken: []string{"GET / [::1]", "GET / [::1]:80"}},
 	} {

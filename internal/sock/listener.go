@@ -13,6 +13,9 @@ import (
 // between probes, as in package net.
 const keepAlive = 15
 
+// maxUnsent bounds what the kernel holds for a client that does not read, which would be 4 MiB.
+const maxUnsent = 512 << 10
+
 // A Listener accepts Conns.
 type Listener struct{ conn Conn }
 
@@ -30,6 +33,7 @@ func Listen(l net.Listener) (*Listener, error) {
 			unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_KEEPALIVE, 1),
 			unix.SetsockoptInt(fd, unix.IPPROTO_TCP, keepIdle, keepAlive),
 			unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_KEEPINTVL, keepAlive),
+			unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NOTSENT_LOWAT, maxUnsent),
 			deferAccept(fd),
 		)
 	}
