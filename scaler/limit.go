@@ -104,12 +104,10 @@ func (l *limitLaw) set(limit int, why Reason) {
 }
 
 // close ends the gauge's window, and keeps its throughput for people to read.
-func (l *limitLaw) close() window {
-	w := l.gauge.close()
-	if w.full() {
+func (l *limitLaw) close() {
+	if w := l.gauge.close(); w.full() {
 		l.measured.record(l.limit, w.rate())
 	}
-	return w
 }
 
 // start waits for the first round of answers, and leaps if requests are waiting.
@@ -138,7 +136,7 @@ func (l *limitLaw) follow(w window) {
 	// A few clients in a loop can saturate an app from the start, so that it is never seen calm.
 	unproven := !l.dipped && w.inFlight() < 2*stride*firstLimit && w.latency() > instant
 	switch {
-	case w.full() && !(slow && keepsUp):
+	case w.full() && (!slow || !keepsUp):
 		l.begin(&survey{upFirst: !slow, eager: true}, point{l.limit, w})
 	case !keepsUp && w.latency() > changed*l.calm.latency(): // the limit will fill
 	case (slow || unproven) && round(w.inFlight()) > 1:

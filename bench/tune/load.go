@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"net"
 	"net/http"
 	"slices"
 	"sync"
@@ -52,7 +53,9 @@ type second struct {
 }
 
 func newTransport() *http.Transport {
-	return &http.Transport{MaxIdleConnsPerHost: 2000, IdleConnTimeout: time.Second}
+	// A dial outlives its request, and thousands would pile up at a server whose backlog is full.
+	dialer := &net.Dialer{Timeout: 2 * patience}
+	return &http.Transport{DialContext: dialer.DialContext, MaxIdleConnsPerHost: 2000, IdleConnTimeout: time.Second}
 }
 
 // measure puts a's load on addr.
@@ -103,7 +106,7 @@ func (l *load) send(ctx context.Context, due time.Time, patience time.Duration) 
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	s := &l.seconds[due.Sub(l.start)/time.Second]
-	if s.offered++; err == nil {
+	if s.offered++; err == nil && latency <= patience {
 		s.latencies = append(s.latencies, latency.Seconds())
 	}
 }

@@ -21,7 +21,7 @@ type column struct {
 
 // report prints the tables, and draws the charts, of all the results in a folder.
 func report(w io.Writer, out string) error {
-	var models, real, spawned []column
+	var models, servers, spawned []column
 	for _, a := range allApps() {
 		c, err := readColumn(out, a)
 		switch {
@@ -32,7 +32,7 @@ func report(w io.Writer, out string) error {
 		case a.model != nil:
 			models = append(models, c)
 		case a.command != nil:
-			real = append(real, c)
+			servers = append(servers, c)
 		default:
 			spawned = append(spawned, c)
 		}
@@ -41,7 +41,7 @@ func report(w io.Writer, out string) error {
 		}
 	}
 	fmt.Fprintln(w, "Goodput as a share of what is possible; median latency as a multiple of that with no load; mean workers.")
-	for _, columns := range [][]column{models, real, spawned} {
+	for _, columns := range [][]column{models, servers, spawned} {
 		if len(columns) > 0 {
 			fmt.Fprintf(w, "\n%s", table(columns))
 		}
@@ -91,12 +91,12 @@ func (c column) cell(peer string) string {
 		return ""
 	}
 	s, possible := r.Scored, c.possible
-	switch {
-	case possible == 0:
+	switch possible {
+	case 0:
 		for _, other := range c.results {
 			possible = max(possible, other.Scored.Goodput, 1)
 		}
-	case possible == c.rate: // all that arrived
+	case c.rate: // all that arrived
 		possible = s.Offered
 	}
 	text := fmt.Sprintf("%.0f%%", 100*s.Goodput/possible)

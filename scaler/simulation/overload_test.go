@@ -108,6 +108,7 @@ func (d draw) split() []int {
 	return knees
 }
 
+// unequal allows each app its own 500 answers.
 func unequal(d draw) []float64 {
 	var workers []worker
 	for _, knee := range d.split() {
