@@ -46,6 +46,7 @@ func (w *world) resizes() []scaler.Decision {
 }
 
 func TestALadderIsClimbedOneRungAPeriodAndEachIsMeasured(t *testing.T) {
+	t.Parallel()
 	for name, want := range map[string][]int{"tens": {2, 4, 6, 8}, "all": {2, 3, 4, 5, 6, 7}, "25,50,100": {10}} {
 		simulate(t, defaults(), func(t *testing.T, w *world) {
 			steps, err := scaler.ParseSteps(name)
@@ -74,6 +75,7 @@ func TestALadderIsClimbedOneRungAPeriodAndEachIsMeasured(t *testing.T) {
 }
 
 func TestAllInRunsTheMaximumFromTheStart(t *testing.T) {
+	t.Parallel()
 	simulate(t, defaults(), func(t *testing.T, w *world) {
 		steps, err := scaler.ParseSteps("all-in")
 		require.NoError(t, err)
@@ -84,6 +86,7 @@ func TestAllInRunsTheMaximumFromTheStart(t *testing.T) {
 }
 
 func TestMaxDurationLowersALearnedLimit(t *testing.T) {
+	t.Parallel()
 	simulate(t, defaults(), func(t *testing.T, w *world) {
 		// Each request at once adds throughput, but also 10 ms to all.
 		var inside atomic.Int64
@@ -101,6 +104,7 @@ func TestMaxDurationLowersALearnedLimit(t *testing.T) {
 }
 
 func TestMaxDurationLowersTheCountUnderAFixedLimit(t *testing.T) {
+	t.Parallel()
 	simulate(t, defaults(), func(t *testing.T, w *world) {
 		var inside atomic.Int64
 		w.spawn(&fleet{startup: tenth, slots: 1, create: func() worker {
@@ -116,6 +120,7 @@ func TestMaxDurationLowersTheCountUnderAFixedLimit(t *testing.T) {
 }
 
 func TestAFixedCountStillLearnsItsLimit(t *testing.T) {
+	t.Parallel()
 	simulate(t, defaults(), func(t *testing.T, w *world) {
 		w.spawn(&fleet{create: func() worker { return serving(model.NewApp(3, 0.3)) }}, scaler.Options{MinWorkers: 4, MaxWorkers: 4})
 		w.arrive(steady(250), about(tenth))
@@ -128,6 +133,7 @@ func TestAFixedCountStillLearnsItsLimit(t *testing.T) {
 }
 
 func TestACeilingStopsGrowthButNotShrinking(t *testing.T) {
+	t.Parallel()
 	simulate(t, defaults(), func(t *testing.T, w *world) {
 		w.spawn(&fleet{startup: tenth, ceiling: 5, create: singleThreaded}, scaler.Options{MinWorkers: 1, MaxWorkers: 64})
 		w.arrive(func() float64 {
@@ -148,6 +154,7 @@ func TestACeilingStopsGrowthButNotShrinking(t *testing.T) {
 }
 
 func TestWaitingAtAFixedGateIsNoDemand(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		opts        limiter.Options
 		slots       int
@@ -171,6 +178,7 @@ func TestWaitingAtAFixedGateIsNoDemand(t *testing.T) {
 }
 
 func TestTheKneeIsFoundUnderAFixedCapAndWithNoQueue(t *testing.T) {
+	t.Parallel()
 	for name, opts := range map[string]limiter.Options{"cap": {Limit: 12}, "no queue": {MaxQueue: limiter.NoQueue}} {
 		simulate(t, opts, func(t *testing.T, w *world) {
 			w.address(scaler.Options{}, serving(model.NewApp(5, 0.3)))
@@ -182,6 +190,7 @@ func TestTheKneeIsFoundUnderAFixedCapAndWithNoQueue(t *testing.T) {
 }
 
 func TestLoadPassesOneOnlyWhileHelpIsNeeded(t *testing.T) {
+	t.Parallel()
 	simulate(t, defaults(), func(t *testing.T, w *world) {
 		var rate atomic.Int64
 		w.spawn(&fleet{startup: tenth, create: singleThreaded}, scaler.Options{MinWorkers: 1, MaxWorkers: 10})
@@ -200,6 +209,7 @@ func TestLoadPassesOneOnlyWhileHelpIsNeeded(t *testing.T) {
 }
 
 func TestSlowJobsGetWorkersBeforeTheirFirstAnswer(t *testing.T) {
+	t.Parallel()
 	for _, slots := range []int{0, 1} {
 		simulate(t, limiter.Options{}, func(t *testing.T, w *world) {
 			w.spawn(&fleet{startup: tenth, slots: slots, create: singleThreaded}, scaler.Options{MinWorkers: 1, MaxWorkers: 64})
@@ -212,6 +222,7 @@ func TestSlowJobsGetWorkersBeforeTheirFirstAnswer(t *testing.T) {
 }
 
 func TestAFastAppIsSoonLeftAlone(t *testing.T) {
+	t.Parallel()
 	simulate(t, defaults(), func(t *testing.T, w *world) {
 		w.address(scaler.Options{}, serving(model.NewApp(1, 0)))
 		w.loop(16, about(tenth/1000))
@@ -223,6 +234,7 @@ func TestAFastAppIsSoonLeftAlone(t *testing.T) {
 }
 
 func TestBurstsThatAnAppCanTakeStopWaiting(t *testing.T) {
+	t.Parallel()
 	simulate(t, defaults(), func(t *testing.T, w *world) {
 		w.address(scaler.Options{}, sleeping)
 		var before float64
@@ -238,6 +250,7 @@ func TestBurstsThatAnAppCanTakeStopWaiting(t *testing.T) {
 }
 
 func TestAPausedAppIsNotFedTheBacklog(t *testing.T) {
+	t.Parallel()
 	simulate(t, defaults(), func(t *testing.T, w *world) {
 		app, resumed := serving(model.NewApp(5, 0)), make(chan struct{})
 		resume := sync.OnceFunc(func() { close(resumed) })
@@ -258,6 +271,7 @@ func TestAPausedAppIsNotFedTheBacklog(t *testing.T) {
 }
 
 func TestFailuresAreNoThroughput(t *testing.T) {
+	t.Parallel()
 	simulate(t, defaults(), func(t *testing.T, w *world) {
 		// The database fails at once whatever it has no connection for.
 		var connections atomic.Int64
@@ -275,6 +289,7 @@ func TestFailuresAreNoThroughput(t *testing.T) {
 }
 
 func TestRareRequestsChangeNothing(t *testing.T) {
+	t.Parallel()
 	simulate(t, defaults(), func(t *testing.T, w *world) {
 		w.spawn(&fleet{create: singleThreaded}, scaler.Options{MinWorkers: 1, MaxWorkers: 64})
 		for range 12 {

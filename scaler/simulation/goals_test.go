@@ -93,6 +93,9 @@ func situations() []situation {
 func TestGoals(t *testing.T) {
 	for _, s := range situations() {
 		t.Run(s.name, func(t *testing.T) {
+			if *seeds == 0 { // a report stays in order
+				t.Parallel()
+			}
 			figures := make([][]float64, len(s.goals))
 			for seed := range uint64(cmp.Or(*seeds, s.sample)) {
 				d := newDraw(*first+seed, s.bounds)
