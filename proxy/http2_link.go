@@ -65,7 +65,7 @@ func (l *link) Read(p []byte) (n int, err error) {
 }
 
 func (l *link) read(p []byte) (int, error) {
-	if l.conn.sock.Buffered() == 0 { // not between a stream and a reset that came with it
+	if l.open() && l.conn.sock.Buffered() == 0 { // not between a stream and a reset that came with it
 		l.throttle()
 	}
 	for l.open() {

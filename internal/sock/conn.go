@@ -131,7 +131,7 @@ func (c *Conn) Silent(sure bool) bool {
 	if len(c.unread.data) > 0 {
 		return false
 	}
-	if !sure && c.key.Load() != 0 && c.in.state.Load()&ready == 0 {
+	if !sure && c.key.Load() != 0 && c.in.state.Load()&ready == 0 && c.presence.Load() == 0 {
 		return true
 	}
 	var one [1]byte

@@ -74,13 +74,49 @@ func (s *streams) reserve(ctx context.Context) (reservation, error) {
 	if err != nil {
 		return reservation{}, err
 	}
-	c, err := transport(true, socket).NewClientConn(ctx, "http", "worker:80")
+	greeted := &greeting{Conn: socket, over: make(chan struct{})}
+	c, err := transport(true, greeted).NewClientConn(ctx, "http", "worker:80")
+	if err == nil {
+		err = greeted.await(ctx)
+	}
 	if err != nil {
 		socket.Close()
 		return reservation{}, err
 	}
 	s.open = append(s.open, multiplexed{c, socket})
 	return reservation{c, s}, c.Reserve()
+}
+
+// A greeting is a connection that tells when net/http has taken in the worker's
+// settings. Until then it would reserve more streams than the worker may allow,
+// and those reservations would wait for each other for ever.
+type greeting struct {
+	net.Conn
+	reads int
+	over  chan struct{}
+}
+
+// Read is called again only once what the first call gave has been dealt with.
+func (g *greeting) Read(p []byte) (n int, err error) {
+	if g.reads++; g.reads == 2 {
+		close(g.over)
+	}
+	if n, err = g.Conn.Read(p); err != nil && g.reads == 1 {
+		g.reads++
+		close(g.over)
+	}
+	return n, err
+}
+
+func (g *greeting) await(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	select {
+	case <-g.over:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 // RoundTrip offers the request again, whatever its method, if the worker turns it
