@@ -36,10 +36,8 @@ func (l *launcher) uses(mark string) bool {
 
 // open finds out what it can before any worker is needed, which may be much later.
 func (l *launcher) open() (err error) {
-	if program := l.command[0]; !strings.Contains(program, indexMark) {
-		if _, err := exec.LookPath(program); err != nil {
-			return fmt.Errorf("cannot run %q: %w", program, advise(program, err))
-		}
+	if err := FindProgram(l.command); err != nil {
+		return err
 	}
 	if l.serves && l.uses(socketMark) {
 		if l.dir, err = os.MkdirTemp("", "weir"); err != nil {
@@ -124,6 +122,17 @@ func freePort(promised map[int]bool) (int, error) {
 			return port, nil
 		}
 	}
+}
+
+// FindProgram says what to do if command, unless it is empty, cannot be run.
+func FindProgram(command []string) error {
+	if len(command) == 0 || strings.Contains(command[0], indexMark) {
+		return nil
+	}
+	if _, err := exec.LookPath(command[0]); err != nil {
+		return fmt.Errorf("cannot run %q: %w", command[0], advise(command[0], err))
+	}
+	return nil
 }
 
 // advise turns a failure to run program, if any, into what to do about it.
