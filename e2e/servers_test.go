@@ -77,7 +77,9 @@ func TestEveryRecipeLosesNoRequestThroughAWorkersWholeLife(t *testing.T) {
 			}
 			assert.Zero(t, w.Wait())
 			assert.False(t, slices.ContainsFunc(last, weirtest.Alive))
-			assert.NotRegexp(t, `"level":"(WARN|ERROR)"`, w.Log())
+			for _, line := range regexp.MustCompile(`"level":"(WARN|ERROR)".*`).FindAllString(w.Log(), -1) {
+				assert.Contains(t, line, "took the worker's port", "only the tests beside this one may cause a warning")
+			}
 		})
 	}
 	assert.Subset(t, servers, []string{"gunicorn", "uvicorn", "puma", "php", "node"})

@@ -58,8 +58,9 @@ var slotRules = []rule{
 		assert.Equal(t, p.to.two, v.r.ProtoMajor == 2)
 		p.holds(func() { v.reply("first") })
 		first.gets(200, "first")
-		assert.Zero(t, p.record().Waited)
-		assert.Positive(t, p.record().Waited)
+		one, other := p.record().Waited, p.record().Waited // in either order, as the slot is freed first
+		assert.Zero(t, min(one, other))
+		assert.Positive(t, max(one, other))
 	}},
 	{"a full queue refuses", func(s *settings) { s.pool.Limiter.MaxQueue, s.RejectStatus, s.Buffer = limiter.NoQueue, 429, 0 }, func(t *testing.T, p *pair) {
 		p.occupy()

@@ -16,6 +16,9 @@ func (s *Service) wire(version string) error {
 	var meters []*metrics.Pool
 	ledger := new(worker.Ledger)
 	for _, opts := range s.cfg.Pools {
+		if err := worker.FindProgram(opts.Command); err != nil { // before any port opens
+			return err
+		}
 		opts.Reaper, opts.Ledger = s.reaper, ledger
 		pool := worker.NewPool(opts, s.log)
 		s.pools, meters = append(s.pools, pool), append(meters, metrics.NewPool(pool))
