@@ -55,6 +55,7 @@ func TestAMistakeGetsOneLineThatSaysWhatToDo(t *testing.T) {
 		{weirtest.Env{"WEIR_UPSTREAM": app, "WEIR_LISTEN": taken}, "", 1, "another address with WEIR_LISTEN"},
 		{weirtest.Env{"WEIR_UPSTREAM": app, "WEIR_ADMIN_LISTEN": taken}, "", 1, "another address with WEIR_ADMIN_LISTEN"},
 		{weirtest.Env{"WEIR_ADMIN_LISTEN": nowhere}, "health", 1, "set WEIR_ADMIN_LISTEN"},
+		{weirtest.Env{"WEIR_LISTEN": "127.0.0.1:0", "WEIR_ADMIN_LISTEN": "127.0.0.1:0"}, "-- no-such-app", 1, "install it, or give its full path"},
 		{weirtest.Env{"WEIR_ADMIN_LISTEN": app}, "status", 1, "not weir's admin port"},
 	} {
 		t.Run(c.says, func(t *testing.T) {
