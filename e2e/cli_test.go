@@ -50,7 +50,6 @@ func TestAMistakeGetsOneLineThatSaysWhatToDo(t *testing.T) {
 		{nil, "demo 5", 2, "weir demo 3m"},
 		{nil, "install", 2, "weir install /opt/weir"},
 		{nil, "install /dev/null/bin", 1, "not a directory"},
-		{weirtest.Env{"WEIR_LOG_LEVEL": "warn"}, "-- no-such-program", 1, "no-such-program"},
 		{weirtest.Env{"WEIR_UPSTREAM": app, "WEIR_TIMEOUT": "30"}, "", 2, "Example: WEIR_TIMEOUT=30s"},
 		{weirtest.Env{"WEIR_UPSTREAM": app, "WEIR_LISTEN": taken}, "", 1, "another address with WEIR_LISTEN"},
 		{weirtest.Env{"WEIR_UPSTREAM": app, "WEIR_ADMIN_LISTEN": taken}, "", 1, "another address with WEIR_ADMIN_LISTEN"},

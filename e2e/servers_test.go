@@ -77,8 +77,9 @@ func TestEveryRecipeLosesNoRequestThroughAWorkersWholeLife(t *testing.T) {
 			}
 			assert.Zero(t, w.Wait())
 			assert.False(t, slices.ContainsFunc(last, weirtest.Alive))
+			// Another test may take a port, and Puma ignores a signal that comes while it is starting.
 			for _, line := range regexp.MustCompile(`"level":"(WARN|ERROR)".*`).FindAllString(w.Log(), -1) {
-				assert.Contains(t, line, "took the worker's port", "only the tests beside this one may cause a warning")
+				assert.Regexp(t, "took the worker's port|did not stop in time", line)
 			}
 		})
 	}
