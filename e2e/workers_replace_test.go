@@ -192,7 +192,7 @@ func TestABusyWorkerIsNeverTakenForDead(t *testing.T) {
 	app := weirtest.NewApp(t)
 	w := weirtest.Start(t, weirtest.Env{"WEIR_WORKERS": "1", "WEIR_CONCURRENCY": "1", "WEIR_MAX_QUEUE": "1"}, app.Command()...)
 	pid := servedBy(t, w.Get("/"))
-	require.NoError(t, syscall.Kill(pid, syscall.SIGSTOP)) // as busy as can be: it answers nothing
+	weirtest.Pause(t, pid) // as busy as can be: it answers nothing
 	running := w.Go("/")
 	w.AwaitMetric(1, "weir_in_flight")
 	queued := w.Go("/")

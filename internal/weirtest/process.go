@@ -167,3 +167,15 @@ func Alive(pid int) bool {
 	}
 	return !strings.Contains(string(stat), ") Z ")
 }
+
+// Pause stops a process, and returns when every thread has stopped: until then it may still answer.
+func Pause(t testing.TB, pid int) {
+	require.NoError(t, syscall.Kill(pid, syscall.SIGSTOP))
+	Await(t, "the process to stop", func() bool {
+		threads, _ := filepath.Glob(filepath.Join("/proc", strconv.Itoa(pid), "task/*/stat"))
+		return !slices.ContainsFunc(threads, func(path string) bool {
+			stat, _ := os.ReadFile(path)
+			return !strings.Contains(string(stat), ") T ")
+		})
+	})
+}
