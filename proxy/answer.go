@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"time"
@@ -10,7 +11,7 @@ import (
 	"github.com/weir/weir/limiter"
 )
 
-var errUnaskedUpgrade = errors.New("101 Switching Protocols to a request that asked for no upgrade")
+var errUnaskedUpgrade = errors.New("101 Switching Protocols to a protocol that the request did not ask for")
 
 // relayAnswer passes on the answer whose head has been read. It leaves the last
 // piece staged, so that the slot is free before the client is waited for.
@@ -106,9 +107,20 @@ func (t *trip) nextPiece() ([]byte, error) {
 	return t.conn.Peek(time.Time{})
 }
 
+func (t *trip) switchesAsAsked() bool {
+	for protocol := range t.answer.Elements(http1.Upgrade) {
+		for asked := range t.request.Elements(http1.Upgrade) {
+			if bytes.EqualFold(protocol, asked) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 func (t *trip) openTunnel() error {
 	far, isSocket := t.conn.(sock.Stream)
-	if !isSocket || !t.upgrades() || !t.answer.Has(http1.Upgrade) {
+	if !isSocket || !t.upgrades() || !t.switchesAsAsked() {
 		return t.fail(WorkerFailed, errUnaskedUpgrade)
 	}
 	if t.upload != nil {

@@ -50,6 +50,9 @@ func (r *relay) appendConnection(dst []byte, answer *http1.Head) []byte {
 	if answer.Status < 200 {
 		return dst
 	}
+	if answer.Status == 426 && answer.Has(http1.Upgrade) {
+		dst = append(dst, "Connection: Upgrade\r\n"...)
+	}
 	x := &r.x
 	r.closing = x.request.Close || r.length == http1.UntilClose || !r.drained.Load() ||
 		x.cause() != nil || x.server.draining.Load() || r.conn.evicted.Load() || r.conn.verdict != nil

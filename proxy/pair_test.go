@@ -60,6 +60,7 @@ var certificate = sync.OnceValues(func() (*tls.Config, *x509.CertPool) {
 
 // A pair is a rig whose client and worker are net/http's, each in a protocol of its own.
 type pair struct {
+	answering sync.WaitGroup // goroutines that write to a visit
 	*rig
 	from, to  protocol
 	app       *httptest.Server
@@ -121,6 +122,7 @@ func (p *pair) host(test context.Context, w http.ResponseWriter, r *http.Request
 			return
 		}
 	case <-test.Done():
+		p.answering.Wait() // a client can have the whole answer before its Write returns
 	}
 	panic(http.ErrAbortHandler)
 }

@@ -310,7 +310,7 @@ var bodyRules = []rule{
 			assert.Equal(t, length, v.r.Header["Content-Length"])
 			p.readsAll(v.r.Body, body)
 			v.Header()["Content-Length"] = length
-			go v.reply(body)
+			p.answering.Go(func() { v.reply(body) })
 			assert.Equal(t, length, q.gets(200, body).Header["Content-Length"])
 		}
 	}},
@@ -335,11 +335,11 @@ var bodyRules = []rule{
 	{"a large upload is echoed whole", func(s *settings) { s.Buffer = 64 << 10 }, func(t *testing.T, p *pair) {
 		body := pattern(1 << 20)
 		q, v := p.upload("POST", body), p.next()
-		go func() {
+		p.answering.Go(func() {
 			_, err := io.Copy(struct{ io.Writer }{v}, v.r.Body)
 			assert.NoError(t, err)
 			v.reply("")
-		}()
+		})
 		q.gets(200, body)
 	}},
 	{"a large upload is refused unread", nil, func(_ *testing.T, p *pair) {

@@ -43,6 +43,7 @@ func TestAnswersAreFramedForTheirClient(t *testing.T) {
 		"not modified":  {get, "HTTP/1.1 304 Not Modified\r\nContent-Length: 9\r\n\r\n", ""},
 		"hop by hop": {get, "HTTP/1.1 200 OK\r\nConnection: close, X-A\r\nKeep-Alive: timeout=1\r\nX-A: 1\r\nContent-Length: 2\r\n\r\nok",
 			okay},
+		"upgrade required":  {get, "HTTP/1.1 426 Upgrade Required\r\nUpgrade: websocket\r\nContent-Length: 0\r\nConnection: Upgrade\r\n\r\n", ""},
 		"until close":       {get, "HTTP/1.0 200 OK\n\nabc", streaming + "3\r\nabc\r\n0\r\n\r\n"},
 		"body after a HEAD": {request("HEAD /"), okay, answerOf(2)},
 		"chunks for 1.0": {get10, "HTTP/1.1 103 Early Hints\r\n\r\n" + streaming + "1\r\na\r\n0\r\n\r\n",
@@ -300,4 +301,7 @@ func TestOnlyARequestedUpgradeOpensATunnel(t *testing.T) {
 		call.write(switching)
 		client.refused(502, WorkerFailed)
 	}
+	client := r.send(request("GET /", "Connection: Upgrade", "Upgrade: other"))
+	r.next().write(switching)
+	client.refused(502, WorkerFailed)
 }

@@ -85,26 +85,31 @@ func TestWhenMemoryIsShortTheOldWorkerGoesFirst(t *testing.T) {
 func TestAWorkerOverItsMemoryIsReplacedAndOneThatGrowsOnIsKilled(t *testing.T) {
 	t.Parallel()
 	weirtest.RequireLinux(t)
-	p := startPool(t, Options{Command: weirtest.NewApp(t).Command(), MinWorkers: 1, MaxMemory: 100 << 20})
+	p := startPool(t, Options{Command: weirtest.NewApp(t).Command(), MinWorkers: 1, MaxMemory: 200 << 20})
 	lease := p.lease()
 	defer lease.Release()
-	p.get(lease.Value, "/grow/200")
+	p.get(lease.Value, "/grow/210")
 	p.await("its replacement", func(Snapshot) bool { return p.count(Draining) == 1 && p.count(Ready) == 1 })
-
-	// Twice the limit, but steady: its request may finish.
-	for range 2 {
-		p.do(func() { p.memory.measured = false })
-		nudge(p.memory.measure)
-		weirtest.Await(t, "a measurement", func() (measured bool) {
-			p.do(func() { measured = p.memory.measured })
-			return measured
-		})
-	}
 	p.get(lease.Value, "/")
 
-	weirtest.Fetch("GET", "http://"+lease.Value.at.Address+"/grow/30", nil) // it may not live to answer
+	weirtest.Fetch("GET", "http://"+lease.Value.at.Address+"/grow/210", nil) // it may not live to answer
 	p.await("it to be killed", func(s Snapshot) bool { return s.Exits[MaxMemory] == 1 })
 	assert.Equal(t, "SIGKILL", lease.Value.group.Exit())
+}
+
+func TestAWorkerThatIsSteadyAtTwiceItsMemoryMayFinish(t *testing.T) {
+	t.Parallel()
+	const limit = 1 << 40 // far from what real measurements find
+	p := startPool(t, Options{Command: weirtest.NewApp(t).Command(), MinWorkers: 1, MaxMemory: limit})
+	lease := p.lease()
+	defer lease.Release()
+	p.do(func() {
+		for _, size := range []uint64{2 * limit, 2*limit + limit/50, 2 * limit} {
+			p.weighWorkers(map[int]uint64{lease.Value.group.PID: size}, time.Now())
+		}
+		assert.False(t, lease.Value.killed)
+	})
+	p.get(lease.Value, "/")
 }
 
 func TestALimitUnderAFreshWorkersMemoryCausesNoLoop(t *testing.T) {
