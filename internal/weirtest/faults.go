@@ -25,6 +25,7 @@ import (
 //	/stubborn     makes SIGTERM only print "ignoring SIGTERM"
 //	/deafen       closes the listener, and lives on
 //	/break        makes every later answer a 500
+//	/hangup       closes every later connection unanswered, as a process that is ending does
 //	/orphan       leaves behind a process that soon ends
 //	/grow/MIB     takes that much more memory for good
 func serveSpawned(address, barrier string) error {
@@ -62,7 +63,7 @@ func serveSpawned(address, barrier string) error {
 			fmt.Fprint(w, os.Getpid())
 		})
 	}
-	var broken atomic.Bool
+	var broken, hangsUp atomic.Bool
 	fault("/doom/{n}", func(code int) {
 		Fetch(http.MethodGet, fmt.Sprintf("%s/doom?pid=%d", barrier, os.Getpid()), nil)
 		os.Exit(code)
@@ -71,13 +72,17 @@ func serveSpawned(address, barrier string) error {
 	fault("/stubborn", func(int) { onTerm(func() { fmt.Println("ignoring SIGTERM") }) })
 	fault("/deafen", func(int) { listener.Close() })
 	fault("/break", func(int) { broken.Store(true) })
+	fault("/hangup", func(int) { hangsUp.Store(true) })
 	fault("/orphan", func(int) { _ = exec.Command("sh", "-c", "sleep 0.01 &").Run() })
 	fault("/grow/{n}", grow)
 
 	_ = http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if broken.Load() {
+		switch {
+		case hangsUp.Load():
+			panic(http.ErrAbortHandler)
+		case broken.Load():
 			w.WriteHeader(http.StatusInternalServerError)
-		} else {
+		default:
 			mux.ServeHTTP(w, r)
 		}
 	}))

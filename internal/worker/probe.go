@@ -31,6 +31,11 @@ const (
 	deafAfter = time.Second
 	// idleCheck is how often an addressed worker without requests is dialled.
 	idleCheck = 2 * time.Second
+	// deathThroes is how long a server whose connection has broken may still serve
+	// others although it is going down.
+	deathThroes = 20 * time.Millisecond
+	// pulseTimeout is how long a worker must leave a probe waiting to count as busy, and so alive.
+	pulseTimeout = time.Second
 )
 
 var (
@@ -114,6 +119,27 @@ func (w *Worker) awaitOutage(ctx context.Context) error {
 		}
 	}
 	return ctx.Err()
+}
+
+// pulse fails if the worker is dead or dying. A spawned one is asked for an answer:
+// a process that is ending closes its sockets one by one, and on a busy machine
+// its listener may go on accepting long after a connection has broken.
+func (w *Worker) pulse() error {
+	if w.group != nil && w.group.Dying() {
+		return errDying
+	}
+	time.Sleep(deathThroes)
+	if w.group == nil {
+		return w.knock(context.Background())
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	defer time.AfterFunc(pulseTimeout, cancel).Stop()
+	w.conns.closeIdle()
+	if err := w.probe(ctx, true); ctx.Err() == nil {
+		return err
+	}
+	return nil
 }
 
 // knock is a probe that only connects.

@@ -80,6 +80,22 @@ func TestADeadWorkerHasNotSurvivedAndGetsNoMoreRequests(t *testing.T) {
 	}
 }
 
+func TestAWorkerThatOnlyAcceptsHasNotSurvivedButOneThatKeepsAProbeWaitingHas(t *testing.T) {
+	t.Parallel()
+	weirtest.RequireLinux(t)
+	p := startPool(t, Options{Command: weirtest.NewApp(t).Command(), MinWorkers: 1})
+	lease := p.lease()
+	defer lease.Release()
+	w := lease.Value
+
+	weirtest.Pause(t, w.group.PID)
+	assert.True(t, w.Survived())
+	require.NoError(t, syscall.Kill(w.group.PID, syscall.SIGCONT))
+
+	p.get(w, "/hangup")
+	assert.False(t, w.Survived())
+}
+
 func TestRequestsThatNeverEndAreCutOnlyIfTheirWorkerIsInTheWay(t *testing.T) {
 	t.Parallel()
 	app := weirtest.NewApp(t).Command()

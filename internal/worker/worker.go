@@ -11,10 +11,6 @@ import (
 	"github.com/weir/weir/limiter"
 )
 
-// deathThroes is how long a server whose connection has broken may still accept
-// others although it is going down.
-const deathThroes = 20 * time.Millisecond
-
 // A Worker is one server that takes requests. Its methods are for whoever holds
 // a lease on it, and are safe for concurrent use.
 type Worker struct {
@@ -65,18 +61,13 @@ func (w *Worker) Unreachable(err error) {
 }
 
 // Survived reports whether the worker is still alive after a connection to it
-// broke. It takes some tens of milliseconds. If not, it gets no more requests.
+// broke, which takes from 20 ms to a second. If not, it gets no more requests.
 // An Exec command never survives its request, and so is never run twice.
 func (w *Worker) Survived() bool {
 	if w.runner != nil {
 		return false
 	}
-	if w.group != nil && w.group.Dying() {
-		w.Unreachable(errDying)
-		return false
-	}
-	time.Sleep(deathThroes)
-	err := w.knock(context.Background())
+	err := w.pulse()
 	if err != nil {
 		w.Unreachable(err)
 	}
