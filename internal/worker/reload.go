@@ -82,12 +82,12 @@ func (p *Pool) endReload(err error) {
 			p.retire(w.successor, Reloaded)
 		}
 	}
+	p.publish() // first, so that whoever hears of the outcome finds it in the status
 	if err != nil {
 		p.log.Error("the reload failed, and the old workers stay", "error", err, "old_workers", len(kept))
 	} else {
 		p.log.Info("reloaded the workers", "took", time.Since(p.reload.began).Round(time.Millisecond).String())
 	}
-	p.publish()
 	for _, caller := range p.reload.callers {
 		caller <- err
 	}
