@@ -33,7 +33,7 @@ func TestProbesAndStatusAnswerWhileTheQueueIsFull(t *testing.T) {
 
 func TestTheAdminPortShowsNoCommandLineSecretOrRequestText(t *testing.T) {
 	t.Parallel()
-	command := append(weirtest.NewApp(t).Command(), "--password=hush")
+	command := append(weirtest.NewApp(t).On("{socket}").Command(), "--password=hush")
 	w := weirtest.Start(t, weirtest.Env{"WEIR_ADMIN_TOKEN": "hush"}, command...)
 	w.Get("/hush?hush")
 	w.Get("/exit/3")
@@ -84,7 +84,7 @@ func TestSIGHUPAndPostReloadReplaceTheWorkers(t *testing.T) {
 	assert.NotEqual(t, first, strconv.Itoa(second))
 
 	w.Signal(syscall.SIGHUP)
-	weirtest.Await(t, "the second worker to go", func() bool { return !weirtest.Alive(second) })
+	awaitGone(t, second)
 	assert.Equal(t, http.StatusOK, w.Get("/").Status)
 }
 

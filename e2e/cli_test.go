@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -21,13 +20,6 @@ import (
 	"github.com/weir/weir/internal/status"
 	"github.com/weir/weir/internal/weirtest"
 )
-
-func needsProc(t *testing.T) {
-	t.Helper()
-	if runtime.GOOS != "linux" {
-		t.Skip("needs Linux's /proc")
-	}
-}
 
 func TestAMistakeGetsOneLineThatSaysWhatToDo(t *testing.T) {
 	t.Parallel()

@@ -24,7 +24,7 @@ type busyWeir struct {
 func startBusy(t *testing.T, env weirtest.Env) busyWeir {
 	t.Helper()
 	env["WEIR_WORKERS"], env["WEIR_CONCURRENCY"] = "1", "1"
-	app := weirtest.NewApp(t)
+	app := weirtest.NewApp(t).On("{socket}")
 	w := busyWeir{Weir: weirtest.Start(t, env, app.Command()...)}
 	w.running = w.Go("/hold/first")
 	w.held = app.Next()
@@ -41,7 +41,7 @@ func (w busyWeir) finish(t *testing.T) {
 	assert.Equal(t, strconv.Itoa(w.held.PID), (<-w.queued).Body)
 }
 
-func (w busyWeir) awaitTrafficPortClosed(t *testing.T) {
+func awaitTrafficPortClosed(t *testing.T, w *weirtest.Weir) {
 	t.Helper()
 	weirtest.Await(t, "the traffic port to close", func() bool {
 		conn, err := net.Dial("tcp", w.Addr)
@@ -65,7 +65,7 @@ func TestADrainFinishesRunningAndQueuedWork(t *testing.T) {
 			t.Parallel()
 			w := startBusy(t, weirtest.Env{})
 			w.Signal(signal)
-			w.awaitTrafficPortClosed(t)
+			awaitTrafficPortClosed(t, w.Weir)
 
 			assert.False(t, w.Ready())
 			assert.True(t, w.Status().Draining)
@@ -141,7 +141,7 @@ func TestTheAdminPortOutlastsTheWorkers(t *testing.T) {
 
 func TestTheDrainSubcommandMayBeRepeatedAndFollowedBySIGTERM(t *testing.T) {
 	t.Parallel()
-	needsProc(t)
+	weirtest.RequireLinux(t)
 	w := startBusy(t, weirtest.Env{})
 	for range 2 {
 		output, code := weirtest.Run(t, weirtest.Env{"WEIR_ADMIN_LISTEN": w.AdminAddr}, "drain")
@@ -149,7 +149,7 @@ func TestTheDrainSubcommandMayBeRepeatedAndFollowedBySIGTERM(t *testing.T) {
 		w.AwaitReady(false)
 	}
 	w.Signal(syscall.SIGTERM)
-	w.awaitTrafficPortClosed(t)
+	awaitTrafficPortClosed(t, w.Weir)
 	w.finish(t)
 	assert.Zero(t, w.Wait())
 }
@@ -196,12 +196,12 @@ func TestNoCallerCanStopOrChangeAnythingByDefault(t *testing.T) {
 func TestAWorkersWholeGroupStopsWithWeir(t *testing.T) {
 	t.Parallel()
 	app := weirtest.NewApp(t)
-	w := weirtest.Start(t, nil, append([]string{"sh", "-c", `"$@"; exit`, "sh"}, app.Command()...)...)
+	w := weirtest.Start(t, nil, under(`"$@"; exit`, app)...)
 	grandchild, err := strconv.Atoi(w.Get("/").Body)
 	require.NoError(t, err)
 	require.NotEqual(t, w.Pool().Workers[0].PID, grandchild)
 
 	w.Signal(syscall.SIGTERM)
 	assert.Zero(t, w.Wait())
-	weirtest.Await(t, "the shell's child to go", func() bool { return !weirtest.Alive(grandchild) })
+	awaitGone(t, grandchild)
 }

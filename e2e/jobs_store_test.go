@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -59,13 +58,14 @@ func TestTheStoreIsPrivateAndARequestIsErasedWhenItsJobEnds(t *testing.T) {
 	const secret = "Bearer 5ecret"
 	hasSecret := func() bool { return strings.Contains(fmt.Sprint(storeFiles(t, dir)), secret) }
 	w.submit("/hold/small", "", "Authorization", secret)
+	small := app.Next()
 	large := w.submit("/", strings.Repeat(secret, 10_000))
 	require.True(t, hasSecret())
 	require.NoError(t, filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {
 		assert.Zero(t, info.Mode().Perm()&0o077, path)
 		return err
 	}))
-	app.Next().Release()
+	small.Release()
 	w.result(large)
 	weirtest.Await(t, "the request to be erased", func() bool { return !hasSecret() })
 
@@ -157,14 +157,8 @@ func TestAFullDiskRefusesNewJobsAndLosesNone(t *testing.T) {
 	weirtest.RequireLinux(t)
 	app := weirtest.NewApp(t)
 	env := jobsEnv(t, app.Serve(), nil)
-	disk := []string{
-		weirtest.Require(t, "unshare"), "--map-root-user", "--mount", "sh", "-c",
-		`mount -t tmpfs -o size=1m disk "$0" && head -c 700k /dev/zero >"$0/filler" && exec "$@"`, env["WEIR_JOBS_DIR"],
-	}
-	if output, err := exec.Command(disk[0], append(disk[1:], "true")...).CombinedOutput(); err != nil {
-		require.NotEqual(t, "true", os.Getenv("CI"), "%s", output)
-		t.Skipf("this user cannot mount a small disk: %s", output)
-	}
+	disk := weirtest.Unshare(t, "--mount", "sh", "-c",
+		`mount -t tmpfs -o size=1m disk "$0" && head -c 700k /dev/zero >"$0/filler" && exec "$@"`, env["WEIR_JOBS_DIR"])
 	w := &jobsWeir{Weir: weirtest.StartUnder(t, disk, env), t: t}
 	w.Go("/hold/blocker")
 	blocker := app.Next()

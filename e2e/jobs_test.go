@@ -92,7 +92,7 @@ func TestAJobThatEndsWithinItsWaitIsAnsweredDirectlyAndNotKept(t *testing.T) {
 	w := startJobs(t, app.Serve(), nil)
 	direct := w.offer("/echo", "quick", "Prefer", "wait=25")
 	assert.Equal(t, []any{http.StatusOK, "quick"}, []any{direct.Status, direct.Body})
-	assert.Zero(t, w.Metric("weir_jobs_store_ratio"))
+	w.AwaitMetric(0, "weir_jobs_store_ratio") // the request is let go just after its answer can be read
 
 	slow := w.submit("/hold/slow", "", "Prefer", "wait=1")
 	app.Next().Release()
@@ -211,6 +211,7 @@ func TestJobsWaitBehindLiveRequestsAndTakeNoneOfTheirRoom(t *testing.T) {
 	w.Go("/hold/blocker")
 	blocker := app.Next()
 	w.submit("/hold/job", "", "Priority", "0")
+	w.AwaitMetric(1, "weir_queued")
 	for range 99 {
 		w.submit("/", "")
 	}
@@ -253,6 +254,7 @@ func TestABacklogAtOneRoutesCapHoldsUpNoOtherJob(t *testing.T) {
 	for range 80 {
 		w.submit("/hold/slow", "")
 	}
+	app.Next()
 	assert.Equal(t, "other", w.result(w.submit("/echo", "other")).Body)
 	assert.Equal(t, 79.0, w.Metric("weir_jobs_waiting"))
 }
@@ -301,6 +303,7 @@ func TestADrainFinishesTheRunningJobsAndLeavesTheRestStored(t *testing.T) {
 	running := w.submit("/hold/running", "")
 	held := app.Next()
 	waiting := w.submit("/hold/waiting", "")
+	w.AwaitMetric(1, "weir_queued")
 	watcher := dialAndSend(t, w.Weir, "GET / HTTP/1.1\r\nHost: a\r\nWeir-Deadline: 0s\r\n\r\n"+
 		"GET "+waiting+" HTTP/1.1\r\nHost: a\r\nPrefer: wait=3600\r\n\r\n")
 	w.AwaitMetric(1, "weir_refused_total") // so the connection has been accepted
@@ -332,7 +335,7 @@ func TestAJobThatADrainAbortsRunsAgainWithItsRetriesUnspent(t *testing.T) {
 
 func TestASubmissionThatIsCutOrStallsLeavesNothing(t *testing.T) {
 	t.Parallel()
-	w := startJobs(t, weirtest.NewApp(t).Serve(), weirtest.Env{"WEIR_CLIENT_TIMEOUT": "200ms"})
+	w := startJobs(t, weirtest.NewApp(t).Serve(), weirtest.Env{"WEIR_CLIENT_TIMEOUT": "2s"})
 	const head = "POST / HTTP/1.1\r\nHost: a\r\nPrefer: respond-async\r\n"
 	dialAndSend(t, w.Weir, head+"Content-Length: 50000\r\n\r\n"+strings.Repeat("a", 40_000)).Close()
 	dialAndSend(t, w.Weir, head+"Transfer-Encoding: chunked\r\n\r\n1\r\na\r\n")

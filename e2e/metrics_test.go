@@ -89,12 +89,14 @@ func TestTheManualListsEveryMetricAndLabel(t *testing.T) {
 	}
 
 	w := weirtest.Start(t, weirtest.Env{"WEIR_CONCURRENCY": "1", "WEIR_MAX_WORKERS": "2", "WEIR_MAX_QUEUE": "20"}, weirtest.NewApp(t).Command()...)
+	var scrape string
 	weirtest.Await(t, "the scaler to measure throughput", func() bool {
 		w.Go("/sleep/20ms")
-		return len(w.Pool().Throughput) > 0
+		scrape = w.Admin(http.MethodGet, "/metrics", "").Body
+		return strings.Contains(scrape, "weir_scaler_throughput")
 	})
 	parser := expfmt.NewTextParser(model.LegacyValidation)
-	families, err := parser.TextToMetricFamilies(strings.NewReader(w.Admin(http.MethodGet, "/metrics", "").Body))
+	families, err := parser.TextToMetricFamilies(strings.NewReader(scrape))
 	require.NoError(t, err)
 	var served []string
 	for name, family := range families {

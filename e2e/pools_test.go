@@ -148,6 +148,7 @@ func TestWithNoDefaultPoolReadinessRoutesAndReloadCoverTheNamedOnes(t *testing.T
 
 	w := weirtest.Listen(t, env)
 	before := w.Get("/a").Body
+	w.AwaitMetric(1, "weir_workers", `pool="spawned"`, `state="ready"`) // a worker may serve just before it is shown
 	assert.Equal(t, "pool down is waiting for workers\n", w.Admin(http.MethodGet, "/readyz", "").Body)
 	assert.Equal(t, "NO_ROUTE", w.Get("/b/").Refusal())
 	assert.Equal(t, 1.0, w.Metric("weir_requests_total", `route="none"`, `code="404"`))

@@ -2,11 +2,13 @@ package e2e
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"os"
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -52,6 +54,7 @@ func TestEveryRecipeLosesNoRequestThroughAWorkersWholeLife(t *testing.T) {
 			slots, err := strconv.Atoi(r.env["WEIR_CONCURRENCY"])
 			require.NoError(t, err)
 			r.env["WEIR_MAX_WORKERS"], r.env["WEIR_MAX_REQUESTS"], r.env["WEIR_IDLE_TIMEOUT"] = "2", fmt.Sprint(40*slots), "500ms"
+			r.env["WEIR_LOG_LEVEL"] = "debug" // which says when a worker is ready
 			w := startServer(t, r.env, r.command...)
 
 			// The requests are slow, so that even a busy machine keeps the queue full.
@@ -77,13 +80,32 @@ func TestEveryRecipeLosesNoRequestThroughAWorkersWholeLife(t *testing.T) {
 			}
 			assert.Zero(t, w.Wait())
 			assert.False(t, slices.ContainsFunc(last, weirtest.Alive))
-			// Another test may take a port, and Puma ignores a signal that comes while it is starting.
-			for _, line := range regexp.MustCompile(`"level":"(WARN|ERROR)".*`).FindAllString(w.Log(), -1) {
-				assert.Regexp(t, "took the worker's port|did not stop in time", line)
-			}
+			assertNoTrouble(t, w.Log())
 		})
 	}
 	assert.Subset(t, servers, []string{"gunicorn", "uvicorn", "puma", "php", "node"})
+}
+
+// assertNoTrouble allows two warnings: another test may take a port, and Puma
+// ignores a signal that comes while it is starting.
+func assertNoTrouble(t *testing.T, log string) {
+	wasReady := map[int]bool{}
+	for _, line := range regexp.MustCompile(`\{"time".*`).FindAllString(log, -1) {
+		var entry struct {
+			Level, Msg string
+			PID        int
+		}
+		require.NoError(t, json.Unmarshal([]byte(line), &entry), line)
+		switch {
+		case entry.Msg == "worker is ready":
+			wasReady[entry.PID] = true
+		case strings.Contains(entry.Msg, "did not stop in time"):
+			assert.False(t, wasReady[entry.PID], line)
+		case entry.Level == "WARN", entry.Level == "ERROR":
+			assert.Contains(t, entry.Msg, "took the worker's port")
+		}
+	}
+	assert.NotEmpty(t, wasReady)
 }
 
 // stopDuringRequests sends SIGTERM as soon as weir has some slow requests.

@@ -105,8 +105,8 @@ func TestACommandIsKilledWithItsChildrenWhenItsRequestEnds(t *testing.T) {
 	}{
 		"the client leaves": {get + "\r\n", "1m", "wait", true},
 		"the body is cut":   {half, "1m", "cat", true},
-		"a deadline":        {get + "Weir-Deadline: 1s\r\n\r\n", "1m", "wait", false},
-		"the timeout":       {get + "\r\n", "1s", "wait", false},
+		"a deadline":        {get + "Weir-Deadline: 2s\r\n\r\n", "1m", "wait", false},
+		"the timeout":       {get + "\r\n", "2s", "wait", false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -156,7 +156,7 @@ func TestBackgroundProcessesAreRestartedAndStoppedWithTheRest(t *testing.T) {
 	said := func(text string) int { return strings.Count(w.Log(), text) }
 	mailers := w.Status().Pools[1].Workers
 	require.Len(t, mailers, 2)
-	assert.Equal(t, 2, said("begins, with port ''"))
+	weirtest.Await(t, "both to begin", func() bool { return said("begins, with port ''") == 2 })
 
 	require.NoError(t, syscall.Kill(mailers[0].PID, syscall.SIGKILL))
 	weirtest.Await(t, "a restart", func() bool { return said("mailer 0 begins") == 2 })

@@ -6,8 +6,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"os"
-	"os/exec"
 	"strings"
 	"syscall"
 	"testing"
@@ -66,10 +64,7 @@ func TestEverythingFinishesBeforeAWorkerIsSignalled(t *testing.T) {
 	w.AwaitReady(false)
 	late := w.Go("/")
 	w.AwaitMetric(2, "weir_queued")
-	weirtest.Await(t, "the drain delay to end", func() bool {
-		conn, err := net.Dial("tcp", w.Addr)
-		return err != nil || conn.Close() != nil
-	})
+	awaitTrafficPortClosed(t, w)
 
 	held.Release()
 	for _, answer := range []<-chan weirtest.Answer{running, queued, late} {
@@ -113,11 +108,7 @@ func TestAsPID1WeirLeavesNoZombieAndLosesNoExitCode(t *testing.T) {
 }
 
 func testAsPID1(t *testing.T, flags ...string) {
-	unshare := append([]string{weirtest.Require(t, "unshare"), "--map-root-user", "--pid", "--fork", "--kill-child"}, flags...)
-	if output, err := exec.Command(unshare[0], append(unshare[1:], "true")...).CombinedOutput(); err != nil {
-		require.NotEqual(t, "true", os.Getenv("CI"), "%s", output)
-		t.Skipf("this user cannot make a PID namespace: %s", output)
-	}
+	unshare := weirtest.Unshare(t, append([]string{"--pid", "--fork", "--kill-child"}, flags...)...)
 	const workers = 8
 	app := weirtest.NewApp(t)
 	w := weirtest.StartUnder(t, unshare, weirtest.Env{"WEIR_WORKERS": fmt.Sprint(workers), "WEIR_CONCURRENCY": "1"}, app.Command()...)

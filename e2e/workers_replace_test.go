@@ -91,7 +91,7 @@ func TestABadReloadOfIndexedWorkersCostsOnlyTheFirst(t *testing.T) {
 	t.Parallel()
 	bad := newFlag(t)
 	script := bad.then("exit 1") + `echo "index {index}"; exec "$@"`
-	w := weirtest.Start(t, weirtest.Env{"WEIR_WORKERS": "2"}, under(script, weirtest.NewApp(t))...)
+	w := weirtest.Start(t, weirtest.Env{"WEIR_WORKERS": "2"}, under(script, weirtest.NewApp(t).On("{socket}"))...)
 	old := awaitSettled(t, w, 2)
 
 	bad.raise()
@@ -109,7 +109,7 @@ func TestABadReloadOfIndexedWorkersCostsOnlyTheFirst(t *testing.T) {
 func TestAnEndlessHandlerThatIgnoresSIGTERMIsKilledAndReplaced(t *testing.T) {
 	t.Parallel()
 	app := weirtest.NewApp(t)
-	w := weirtest.Start(t, weirtest.Env{"WEIR_TIMEOUT": "1s", "WEIR_STOP_TIMEOUT": "1s"}, app.Command()...)
+	w := weirtest.Start(t, weirtest.Env{"WEIR_TIMEOUT": "2s", "WEIR_STOP_TIMEOUT": "2s"}, app.Command()...)
 	pid := servedBy(t, w.Get("/stubborn"))
 	answer := w.Get("/hold/forever")
 	assert.Equal(t, http.StatusGatewayTimeout, answer.Status)

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
@@ -16,7 +17,7 @@ import (
 func TestFiveWorkersShrinkToTwoWhileSlowRequestsTrickleIn(t *testing.T) {
 	t.Parallel()
 	env := weirtest.Env{"WEIR_MIN_WORKERS": "2", "WEIR_MAX_WORKERS": "5", "WEIR_CONCURRENCY": "1", "WEIR_IDLE_TIMEOUT": "500ms"}
-	w := weirtest.Start(t, env, weirtest.NewApp(t).Command()...)
+	w := weirtest.Start(t, env, weirtest.NewApp(t).On("{socket}").Command()...)
 	defer keepBusy(t, w, 1, "/sleep/200ms")()
 	stop := keepBusy(t, w, 20, "/sleep/100ms")
 	five := awaitSettled(t, w, 5)
@@ -59,8 +60,13 @@ func TestThePoolSleepsAndWakesAnyNumberOfTimes(t *testing.T) {
 func TestARequestThatComesAsThePoolFallsAsleepIsServed(t *testing.T) {
 	t.Parallel()
 	w := weirtest.Start(t, weirtest.Env{"WEIR_MIN_WORKERS": "0", "WEIR_IDLE_TIMEOUT": "1ms"}, weirtest.NewApp(t).Command()...)
-	defer keepBusy(t, w, 1, "/")()
-	awaitExits(t, w, "idle", 10)
+	weirtest.Await(t, "ten naps", func() bool {
+		for pause := range 8 { // from well under the timeout to well over it
+			time.Sleep(time.Duration(pause) * 250 * time.Microsecond)
+			servedBy(t, weirtest.Fetch(http.MethodPost, w.URL, nil))
+		}
+		return w.Pool().Exits["idle"] >= 10
+	})
 }
 
 func TestARefusalWakesAPoolThatHasNoQueue(t *testing.T) {

@@ -123,8 +123,7 @@ func TestAWorkerGetsItsOwnAddressAndIndexAndNoneOfWeirsSettings(t *testing.T) {
 
 func TestASocketIsPrivateAndIsRemovedWithItsWorker(t *testing.T) {
 	t.Parallel()
-	command := under(`export SOCKET={socket}; exec "$@"`, weirtest.NewApp(t))
-	command[slices.Index(command, "127.0.0.1:{port}")] = "{socket}"
+	command := under(`export SOCKET={socket}; exec "$@"`, weirtest.NewApp(t).On("{socket}"))
 	w := weirtest.Start(t, weirtest.Env{"PORT": "1234"}, command...)
 	assert.Equal(t, http.StatusNotFound, w.Get("/env/PORT").Status, "weir's own port is not the worker's")
 	first := w.Get("/env/SOCKET").Body

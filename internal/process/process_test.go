@@ -47,20 +47,33 @@ func await(t *testing.T, done <-chan struct{}) {
 	}
 }
 
+// reservePort returns an address that a server can listen on, but that the kernel
+// gives to nobody who asks for a free port, since a connection to it lingers.
+func reservePort(t *testing.T) *net.TCPAddr {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	defer listener.Close()
+	client, err := net.Dial("tcp", listener.Addr().String())
+	require.NoError(t, err)
+	defer client.Close()
+	server, err := listener.Accept()
+	require.NoError(t, err)
+	server.Close() // first, so that this is the end that lingers
+	return listener.Addr().(*net.TCPAddr)
+}
+
 // serve has a script start the app, and returns once that answers.
 func serve(t *testing.T, script string) (group *process.Group, port, pid int) {
 	t.Helper()
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	free.Close()
-	command := weirtest.NewApp(t).Command()
-	command[2] = free.Addr().String()
-	group = shell(t, script, command...)
+	address := reservePort(t)
+	group = shell(t, script, weirtest.NewApp(t).On(address.String()).Command()...)
 	weirtest.Await(t, "the app to answer", func() bool {
-		pid, err = strconv.Atoi(weirtest.Fetch("GET", "http://"+command[2], nil).Body)
+		var err error
+		pid, err = strconv.Atoi(weirtest.Fetch("GET", "http://"+address.String(), nil).Body)
 		return err == nil
 	})
-	return group, free.Addr().(*net.TCPAddr).Port, pid
+	return group, address.Port, pid
 }
 
 func TestEveryExitIsReportedHoweverManyComeAtOnce(t *testing.T) {
@@ -122,8 +135,8 @@ func TestADescendantInAGroupOfItsOwnStillCounts(t *testing.T) {
 	assert.Equal(t, process.Member, group.Holder(port))
 }
 
+// It runs alone, since the app's share of its program changes as other copies come and go.
 func TestTheCensusFollowsAGroupsMemory(t *testing.T) {
-	t.Parallel()
 	weirtest.RequireLinux(t)
 	const mib = 1 << 20
 	group, port, pid := serve(t, `"$@"; true`)

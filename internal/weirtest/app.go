@@ -32,6 +32,7 @@ const appArgument = "weirtest-app"
 type App struct {
 	t       testing.TB
 	barrier string // the URL at which /hold waits, in the test's process
+	address string // where a spawned one listens
 	held    chan Held
 }
 
@@ -45,10 +46,17 @@ type Held struct {
 
 // NewApp returns an app that is not yet running.
 func NewApp(t testing.TB) *App {
-	a := &App{t: t, held: make(chan Held)}
+	a := &App{t: t, address: "127.0.0.1:{port}", held: make(chan Held)}
 	barrier := httptest.NewServer(http.HandlerFunc(a.hold))
 	t.Cleanup(barrier.Close)
 	a.barrier = barrier.URL
+	return a
+}
+
+// On has a spawned app listen elsewhere than on {port}. A test that counts starts,
+// exits or log lines gives {socket}, since another test may take a port first.
+func (a *App) On(address string) *App {
+	a.address = address
 	return a
 }
 
@@ -56,7 +64,7 @@ func NewApp(t testing.TB) *App {
 func (a *App) Command() []string {
 	self, err := os.Executable()
 	require.NoError(a.t, err)
-	return []string{self, appArgument, "127.0.0.1:{port}", a.barrier}
+	return []string{self, appArgument, a.address, a.barrier}
 }
 
 // Serve runs the app in the test's process, and returns its host:port.

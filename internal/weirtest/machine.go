@@ -2,8 +2,10 @@ package weirtest
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -15,6 +17,18 @@ func RequireLinux(t testing.TB) {
 	if runtime.GOOS != "linux" {
 		t.Skip("needs Linux")
 	}
+}
+
+// Unshare returns a wrapper for [StartUnder] that gives weir namespaces of its own.
+// If this user may not have them it skips the test, or fails it when CI is true.
+func Unshare(t testing.TB, args ...string) []string {
+	t.Helper()
+	program, args := Require(t, "unshare"), append([]string{"--map-root-user"}, args...)
+	if output, err := exec.Command(program, slices.Concat(args, []string{"true"})...).CombinedOutput(); err != nil {
+		require.NotEqual(t, "true", os.Getenv("CI"), "%s", output)
+		t.Skipf("this user cannot run unshare: %s", output)
+	}
+	return append([]string{program}, args...)
 }
 
 // FakeRoot returns a folder that stands for / where limits are read. It has the

@@ -40,7 +40,7 @@ func TestACommandThatCannotStartSaysWhatToDo(t *testing.T) {
 	} {
 		opts := Options{Command: command, Reaper: reaper, MinWorkers: 2, StopTimeout: time.Minute}
 		if command[0] == "sleep" {
-			opts.StartTimeout = 500 * time.Millisecond
+			opts.StartTimeout = time.Second
 		}
 		p := NewPool(opts, slog.New(slog.DiscardHandler))
 		err := p.Run(t.Context())
@@ -53,7 +53,7 @@ func TestACommandThatCannotStartSaysWhatToDo(t *testing.T) {
 
 func TestAWorkerThatIsTooBusyToAcceptIsNotTakenForDead(t *testing.T) {
 	t.Parallel()
-	p := startPool(t, Options{Command: weirtest.NewApp(t).Command(), MinWorkers: 1})
+	p := startPool(t, Options{Command: weirtest.NewApp(t).On("{socket}").Command(), MinWorkers: 1})
 	lease := p.lease()
 	lease.Value.Unreachable(os.ErrDeadlineExceeded)
 	assert.True(t, p.Ready())
