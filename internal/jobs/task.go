@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/weir/weir/internal/pause"
 	"github.com/weir/weir/proxy"
 )
 
@@ -52,24 +53,24 @@ func (t *task) run(ctx context.Context, replay Replayer) {
 		if err == nil && !r.ended() {
 			err = t.attempt(patient, r, replay)
 		}
-		next, pause := queued, interruptionPause
+		next, wait := queued, interruptionPause
 		switch {
 		case err == nil, errors.Is(err, errNoJob), t.wanted.Err() != nil:
 			return
 		case errors.Is(err, proxy.ErrInterrupted):
 		case errors.Is(err, errRetry):
-			next, pause = resting, backoff(r.Failures)
+			next, wait = resting, backoff(r.Failures)
 		case errors.Is(err, errDamaged): // the id lets an operator delete it
 			t.log.Error("cannot read a job, which stays in the store", "job", t.job.String(), "error", err)
-			next, pause = resting, backoff(setbacks)
+			next, wait = resting, backoff(setbacks)
 			setbacks++
 		default:
 			t.complain("cannot store a job's answer, so the job will run again", err)
-			pause = backoff(setbacks)
+			wait = backoff(setbacks)
 			setbacks++
 		}
 		t.enter(next)
-		if !sleep(patient, pause) {
+		if !pause.For(patient, wait) {
 			return
 		}
 		t.enter(queued)
@@ -129,7 +130,7 @@ func (t *task) save(patient context.Context, r record) error {
 			return err
 		}
 		t.complain("cannot store a job's answer yet", err)
-		if t.enter(queued); !sleep(patient, backoff(min(tries, 3))) {
+		if t.enter(queued); !pause.For(patient, backoff(min(tries, 3))) {
 			return err
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/weir/weir/internal/pause"
 )
 
 const (
@@ -20,7 +22,7 @@ const (
 
 // every repeats a chore until ctx ends.
 func (q *Queue) every(ctx context.Context, period time.Duration, chore func() error) {
-	for sleep(ctx, period) {
+	for pause.For(ctx, period) {
 		if err := chore(); err != nil {
 			q.complain("cannot tidy the job store", err)
 		}
@@ -46,11 +48,11 @@ func (q *Queue) expire(ctx context.Context) error {
 }
 
 // scrub overwrites what has been deleted, with a pause between its steps.
-func (q *Queue) scrub(ctx context.Context, pause time.Duration) (err error) {
+func (q *Queue) scrub(ctx context.Context, between time.Duration) (err error) {
 	if !q.setDirty(false) {
 		return nil
 	}
-	for page := 0; sleep(ctx, pause); {
+	for page := 0; pause.For(ctx, between); {
 		if page, err = q.store.scrub(page); err != nil {
 			break
 		} else if page == 0 {
@@ -66,14 +68,4 @@ func (q *Queue) setDirty(dirty bool) (was bool) {
 	defer q.mu.Unlock()
 	was, q.dirty = q.dirty, dirty
 	return was
-}
-
-// sleep reports false if ctx ends first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return ctx.Err() == nil
-	case <-ctx.Done():
-		return false
-	}
 }

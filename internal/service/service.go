@@ -9,11 +9,11 @@ import (
 	"net"
 	"os"
 	"sync"
-	"time"
 
 	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/config"
 	"github.com/weir/weir/internal/jobs"
+	"github.com/weir/weir/internal/pause"
 	"github.com/weir/weir/internal/process"
 	"github.com/weir/weir/internal/status"
 	"github.com/weir/weir/internal/worker"
@@ -127,10 +127,7 @@ func (s *Service) drain(ctx context.Context) {
 	}
 
 	// Load balancers go on sending until they learn that weir is not ready.
-	select {
-	case <-time.After(s.cfg.DrainDelay):
-	case <-ctx.Done():
-	}
+	pause.For(ctx, s.cfg.DrainDelay)
 
 	bounded, cancel := context.WithTimeout(ctx, s.cfg.DrainTimeout)
 	defer cancel()

@@ -7,6 +7,8 @@ import (
 	"net/netip"
 	"slices"
 	"time"
+
+	"github.com/weir/weir/internal/pause"
 )
 
 // resolveEvery is how often a dns+ name is looked up. Go's resolver does not
@@ -26,7 +28,7 @@ func (p *Pool) address(upstream Upstream) {
 // resolver fails, they stay as they are.
 func (p *Pool) follow(upstream Upstream) {
 	failing := false
-	for ok := true; ok; ok = sleep(p.ctx, resolveEvery) {
+	for ok := true; ok; ok = pause.For(p.ctx, resolveEvery) {
 		found, err := resolve(p.ctx, p.opts.Resolver, upstream)
 		if err != nil && !failing && p.ctx.Err() == nil {
 			p.log.Warn("looking up the workers failed", "upstream", upstream.String(), "error", err)

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/weir/weir/internal/pause"
 	"github.com/weir/weir/internal/sock"
 )
 
@@ -137,7 +138,7 @@ func (r reservation) RoundTrip(request *http.Request) (*http.Response, error) {
 		if err == nil || sent.Load() && !turnedAway(err) || tries == maxTurnedAway || ctx.Err() != nil {
 			return answer, err
 		}
-		sleep(ctx, rand.N(time.Millisecond<<tries))
+		pause.For(ctx, rand.N(time.Millisecond<<tries))
 		if r, err = r.streams.reserve(ctx); err != nil {
 			return nil, err
 		}

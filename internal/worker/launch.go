@@ -1,17 +1,13 @@
 package worker
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 
 	"github.com/weir/weir/internal/process"
 )
@@ -34,11 +30,8 @@ func (l *launcher) uses(mark string) bool {
 	return slices.ContainsFunc(l.command, func(arg string) bool { return strings.Contains(arg, mark) })
 }
 
-// open finds out what it can before any worker is needed, which may be much later.
+// open makes the folder for sockets before any worker is needed, which may be much later.
 func (l *launcher) open() (err error) {
-	if err := FindProgram(l.command); err != nil {
-		return err
-	}
 	if l.serves && l.uses(socketMark) {
 		if l.dir, err = os.MkdirTemp("", "weir"); err != nil {
 			return fmt.Errorf("{socket} needs a folder that weir can write to, so set TMPDIR or use {port}: %w", err)
@@ -91,17 +84,6 @@ func (l *launcher) launch(w *Worker, others []*Worker) (err error) {
 	return advise(args[0], err)
 }
 
-// environment returns weir's own with some variables set, each as NAME=value.
-// It leaves out weir's PORT and settings, as the command may well be a weir.
-func environment(set ...string) []string {
-	env := slices.DeleteFunc(os.Environ(), func(v string) bool {
-		name, _, _ := strings.Cut(v, "=")
-		replaced := slices.ContainsFunc(set, func(s string) bool { return strings.HasPrefix(s, name+"=") })
-		return replaced || name == "PORT" || strings.HasPrefix(name, "WEIR_")
-	})
-	return append(env, set...)
-}
-
 // release removes what a stopped worker may have left behind.
 func (l *launcher) release(w *Worker) {
 	if w.at.Network == "unix" {
@@ -122,38 +104,4 @@ func freePort(promised map[int]bool) (int, error) {
 			return port, nil
 		}
 	}
-}
-
-// FindProgram says what to do if command, unless it is empty, cannot be run.
-func FindProgram(command []string) error {
-	if len(command) == 0 || strings.Contains(command[0], indexMark) {
-		return nil
-	}
-	if _, err := exec.LookPath(command[0]); err != nil {
-		return fmt.Errorf("cannot run %q: %w", command[0], advise(command[0], err))
-	}
-	return nil
-}
-
-// advise turns a failure to run program, if any, into what to do about it.
-func advise(program string, err error) error {
-	var lookup *exec.Error
-	missing := errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist)
-	switch {
-	case missing && !errors.As(err, &lookup):
-		return errors.New("the interpreter on its #! line, or its dynamic loader, is missing: install it, and check for CRLF line ends")
-	case missing && strings.Contains(program, "=") && !strings.Contains(program, " "):
-		return errors.New("no shell runs the command: put env before it to set a variable")
-	case missing && strings.Contains(program, " "):
-		return errors.New("there is no such program: give it and its arguments as separate words, without quotes around them all")
-	case errors.Is(err, exec.ErrNotFound):
-		return errors.New("it is not on PATH: install it, or give its full path")
-	case missing:
-		return errors.New("there is no such file: check the path and the working directory")
-	case errors.Is(err, fs.ErrPermission):
-		return errors.New("it is not executable: chmod +x it, or put its interpreter before it")
-	case errors.Is(err, syscall.ENOEXEC):
-		return errors.New("it is not a program for this machine: a script needs a #! line")
-	}
-	return err
 }

@@ -232,12 +232,3 @@ func (p *Pool) decided(d scaler.Decision) {
 		p.log.Log(context.Background(), level, d.Explain(), "reason", d.Reason, "workers", d.Workers, "limit", d.Limit)
 	}
 }
-
-// sleep waits for d, and reports whether ctx is still live.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
-}

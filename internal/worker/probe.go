@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/weir/weir/internal/pause"
 	"github.com/weir/weir/internal/process"
 )
 
@@ -48,7 +49,7 @@ var (
 func (w *Worker) awaitStart(ctx context.Context) error {
 	opts := &w.pool.opts
 	if opts.Kind == Background {
-		sleep(ctx, steadyAfter)
+		pause.For(ctx, steadyAfter)
 		return ctx.Err()
 	}
 	ctx, cancel := context.WithCancel(ctx)
@@ -73,11 +74,11 @@ func (w *Worker) awaitStart(ctx context.Context) error {
 			warned = true
 			w.log.Warn("worker is not ready yet", "error", last)
 		}
-		pause := minProbePause * time.Duration(max(1, w.pool.view.Load().starting))
+		wait := minProbePause * time.Duration(max(1, w.pool.view.Load().starting))
 		if w.group == nil || !refused(err) { // the app may be logging each probe
-			pause, backoff = backoff, min(2*backoff, maxProbePause)
+			wait, backoff = backoff, min(2*backoff, maxProbePause)
 		}
-		if !sleep(ctx, min(pause, maxProbePause)) {
+		if !pause.For(ctx, min(wait, maxProbePause)) {
 			return fmt.Errorf("it was not ready within %s (WEIR_START_TIMEOUT): %w", opts.StartTimeout, last)
 		}
 	}
@@ -96,7 +97,7 @@ func (w *Worker) explain(err error) error {
 // to accept.
 func (w *Worker) awaitReturn(ctx context.Context) error {
 	down := time.Now()
-	for pause := minProbePause; sleep(ctx, pause); pause = min(2*pause, maxProbePause) {
+	for wait := minProbePause; pause.For(ctx, wait); wait = min(2*wait, maxProbePause) {
 		w.conns.closeIdle()
 		err := w.probe(ctx, w.group == nil && w.pool.opts.ReadyPath != "")
 		lost := refused(err) || errors.Is(err, errPortTaken)
@@ -110,7 +111,7 @@ func (w *Worker) awaitReturn(ctx context.Context) error {
 // awaitOutage returns when an addressed worker without requests cannot be
 // reached, so that readiness is right before a request finds out.
 func (w *Worker) awaitOutage(ctx context.Context) error {
-	for sleep(ctx, idleCheck) {
+	for pause.For(ctx, idleCheck) {
 		if w.resource.Stats().Unused >= idleCheck {
 			w.conns.closeIdle()
 			if err := w.knock(ctx); err != nil {

@@ -27,14 +27,12 @@ type Snapshot struct {
 
 // Info describes one worker.
 type Info struct {
-	// PID and Index are a spawned worker's, and Address an addressed one's.
-	PID, Index int
-	Address    string
-	State      State
-	Age        time.Duration
-	// Leases are its requests now, and Requests all that it has had.
-	Leases   int
-	Requests int64
+	// PID is a spawned worker's, and Address an addressed one's.
+	PID     int
+	Address string
+	State   State
+	// Leases are its requests now.
+	Leases int
 	// Memory is the PSS of a spawned worker's processes as last measured, in bytes.
 	Memory uint64
 }
@@ -51,7 +49,6 @@ type view struct {
 
 type sighting struct {
 	Info
-	born     time.Time
 	resource *limiter.Resource[*Worker]
 }
 
@@ -75,9 +72,8 @@ func (p *Pool) Snapshot() Snapshot {
 		s.Limiter.Limit = 0
 	}
 	for i, w := range v.workers {
-		w.Age = time.Since(w.born)
 		if w.resource != nil {
-			w.Leases, w.Requests = w.resource.Stats().Leases, w.resource.Value.requests.Load()
+			w.Leases = w.resource.Stats().Leases
 		}
 		s.Workers[i] = w.Info
 	}
@@ -97,11 +93,11 @@ func (p *Pool) publish() {
 			info.State = SetAside
 		}
 		if w.group != nil {
-			info.PID, info.Index = w.group.PID, w.index
+			info.PID = w.group.PID
 		} else {
 			info.Address = w.at.String()
 		}
-		v.workers = append(v.workers, sighting{info, w.born, w.resource})
+		v.workers = append(v.workers, sighting{info, w.resource})
 		switch {
 		case w.state == Starting:
 			if v.starting++; w.counts() {
