@@ -1,7 +1,6 @@
 package jobs
 
 import (
-	"encoding/binary"
 	"fmt"
 	"strconv"
 
@@ -28,58 +27,6 @@ func (s *store) check(tx *bolt.Tx, visit func(record)) error {
 		}
 	}
 	return first
-}
-
-// checkPages finds the damage on which bbolt would use up all memory: a page
-// that claims to be longer than the file, and a branch that leads back to itself.
-func (db *database) checkPages(tx *bolt.Tx) error {
-	const (
-		// A branch page is a header, and then elements that end in a child's number.
-		headerSize, elementSize = 16, 16
-		deepest                 = 64
-	)
-	size := db.bolt.Info().PageSize
-	pages := int(tx.Size()) / size
-	if info, err := db.file.Stat(); err != nil {
-		return err
-	} else if info.Size() < tx.Size() {
-		return fmt.Errorf("%w: its end is missing", errDamaged)
-	}
-	parents := make([]int, pages)
-	for n := 2; n < pages; n++ { // the first two have checksums
-		page, err := tx.Page(n)
-		if err != nil {
-			return err
-		}
-		db.unmapSometimes(tx)
-		if page.Type == "free" {
-			continue
-		}
-		broken := fmt.Errorf("%w: page %d makes no sense", errDamaged, n)
-		if n+page.OverflowCount >= pages {
-			return broken
-		}
-		if page.Type == "branch" {
-			elements := make([]byte, max(page.Count, 1)*elementSize)
-			if _, err := db.file.ReadAt(elements, int64(n*size+headerSize)); err != nil {
-				return broken
-			}
-			for end := elementSize; end <= len(elements); end += elementSize {
-				child := binary.NativeEndian.Uint64(elements[end-8:])
-				if child >= uint64(pages) || parents[child] != 0 {
-					return broken
-				}
-				parents[child] = n
-			}
-			for above, depth := n, 0; above != 0; above, depth = parents[above], depth+1 {
-				if depth == deepest {
-					return broken
-				}
-			}
-		}
-		n += page.OverflowCount
-	}
-	return nil
 }
 
 func checkFormat(tx *bolt.Tx) error {

@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"bytes"
+	"encoding/binary"
 	"log/slog"
 	"math/rand/v2"
 	"os"
@@ -112,6 +113,26 @@ func TestADamagedStoreIsRefusedUntouched(t *testing.T) {
 	}
 }
 
+func TestABucketThatHoldsItselfIsRefused(t *testing.T) {
+	t.Parallel()
+	path, size := filledStore(t), os.Getpagesize()
+	db, err := bolt.Open(path, 0, nil)
+	require.NoError(t, err)
+	var root uint64
+	require.NoError(t, db.View(func(tx *bolt.Tx) error {
+		root = uint64(tablesOf(tx).waiting.Root())
+		return nil
+	}))
+	require.NoError(t, db.Close())
+
+	content, line := read(t, path), []byte("old/default")
+	_, value, found := bytes.Cut(content[int(root)*size:][:size], line)
+	require.True(t, found)
+	binary.NativeEndian.PutUint64(value, root)
+	require.NoError(t, os.WriteFile(path, content, 0o600))
+	assert.ErrorContains(t, refusalOf(t, path), "is damaged")
+}
+
 func TestNoDamagedPageCrashesWeirOrLosesAJobUnnoticed(t *testing.T) {
 	t.Parallel()
 	path, page := filledStore(t), os.Getpagesize()
@@ -123,6 +144,8 @@ func TestNoDamagedPageCrashesWeirOrLosesAJobUnnoticed(t *testing.T) {
 			func(p []byte) { _, _ = random.Read(p[16:]) }, // under a sound header
 			func(p []byte) { p[15] = 0x7f },               // endless
 			func(p []byte) { copy(p[24:32], p) },          // if it is a branch, its own child
+			func(p []byte) { p[39] ^= 1 },                 // if it is a branch, its second key is endless
+			func(p []byte) { p[43] ^= 1 },                 // or if it is a leaf
 			func(p []byte) { p[random.Uint64()%64] ^= 1 << (random.Uint64() % 8) },
 		} {
 			content := slices.Clone(sound)
