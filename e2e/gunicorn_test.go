@@ -37,19 +37,25 @@ func TestOverloadedGunicornGrowsAndTheMetricsAgreeWithItsClients(t *testing.T) {
 		served   = map[string]float64{} // by the worker's process id
 		refusals = map[string]float64{}
 	)
-	// 200 requests a second, where four workers can do 80.
+	request := func() {
+		answer := weirtest.Fetch(http.MethodGet, w.URL, nil)
+		mu.Lock()
+		defer mu.Unlock()
+		if answer.Status == http.StatusOK {
+			served[answer.Body]++
+		} else if assert.Equal(t, http.StatusServiceUnavailable, answer.Status, "%+v", answer) {
+			assert.NotEmpty(t, answer.Header.Get("Retry-After"))
+			refusals[answer.Refusal()]++
+		}
+	}
+	// 200 requests a second, where four workers can do 80. The clock sets the pace,
+	// so that a busy machine does not make the load lighter.
+	t.Cleanup(clients.Wait)
+	due := time.Now()
 	weirtest.Await(t, "four workers to have served, and a refusal", func() bool {
-		clients.Go(func() {
-			answer := weirtest.Fetch(http.MethodGet, w.URL, nil)
-			mu.Lock()
-			defer mu.Unlock()
-			if answer.Status == http.StatusOK {
-				served[answer.Body]++
-			} else if assert.Equal(t, http.StatusServiceUnavailable, answer.Status, "%+v", answer) {
-				assert.NotEmpty(t, answer.Header.Get("Retry-After"))
-				refusals[answer.Refusal()]++
-			}
-		})
+		for ; time.Until(due) <= 0; due = due.Add(5 * time.Millisecond) {
+			clients.Go(request)
+		}
 		mu.Lock()
 		defer mu.Unlock()
 		return len(served) >= 4 && len(refusals) > 0

@@ -88,10 +88,10 @@ func TestTheManualListsEveryMetricAndLabel(t *testing.T) {
 		documented = append(documented, fmt.Sprint(row[1], " ", row[2], slices.Sorted(slices.Values(labels))))
 	}
 
-	w := weirtest.Start(t, weirtest.Env{"WEIR_CONCURRENCY": "1", "WEIR_MAX_WORKERS": "2", "WEIR_MAX_QUEUE": "20"}, weirtest.NewApp(t).Command()...)
+	w := weirtest.Start(t, weirtest.Env{"WEIR_CONCURRENCY": "1", "WEIR_MAX_WORKERS": "2"}, weirtest.NewApp(t).Command()...)
+	defer keepBusy(t, w, 10, "/sleep/20ms")()
 	var scrape string
 	weirtest.Await(t, "the scaler to measure throughput", func() bool {
-		w.Go("/sleep/20ms")
 		scrape = w.Admin(http.MethodGet, "/metrics", "").Body
 		return strings.Contains(scrape, "weir_scaler_throughput")
 	})
