@@ -18,19 +18,29 @@ type Work struct {
 	// Seconds sums the time that those took which ended while busy, whatever
 	// their outcome, and Squares the squares of those times.
 	Seconds, Squares float64
+	// Company sums each of those times by the mean number of busy leases during it.
+	Company float64
+	// Wasted sums the time for which leases were busy before they turned out idle.
+	Wasted float64
+}
+
+// counters returns the two learned limits that t counts against.
+func (t *ticket[T]) counters() [2]*learned {
+	return [...]*learned{&t.pool.learned, &t.resource.learned}
 }
 
 // tally adds the end of a slot's use to the totals of the pool and the resource.
-func (p *Pool[T]) tally(event *Event[T]) {
-	took := float64(event.Took) / float64(time.Second)
-	for _, work := range [...]*Work{&p.learned.work, &event.Resource.learned.work} {
-		work.Ended++
-		if !event.Idle {
-			work.Seconds += took
-			work.Squares += took * took
-			if event.Outcome == Succeeded {
-				work.Succeeded++
-			}
+func (t *ticket[T]) tally(took time.Duration, outcome Outcome, now time.Duration) {
+	seconds, share := float64(took)/float64(time.Second), float64(took)/float64(max(now-t.started, 1))
+	for i, l := range t.counters() {
+		if l.work.Ended++; t.state == idle {
+			continue
+		}
+		l.work.Seconds += seconds
+		l.work.Squares += seconds * seconds
+		l.work.Company += share * (l.busy.seconds(now) - t.busyBefore[i])
+		if outcome == Succeeded {
+			l.work.Succeeded++
 		}
 	}
 }
@@ -62,39 +72,45 @@ func (l Lease[T]) SetIdle(isIdle bool) {
 	})
 }
 
-// IdleOldest marks as idle up to n busy leases that are older than age, oldest
-// first, and returns how many it marked. It keeps work that has stalled from
-// filling a learned limit.
-func (p *Pool[T]) IdleOldest(n int, age time.Duration) int {
+// SetFlowing says that the work has begun to give results, as a stream does long
+// before it ends.
+func (l Lease[T]) SetFlowing() {
+	l.change(func(_ *Pool[T], t *ticket[T], _ time.Duration) {
+		if !t.flowing {
+			t.flowing = true
+			t.pool.flowing++
+		}
+	})
+}
+
+// IdleOlder marks as idle the busy leases that are older than age. It keeps work
+// that has stalled from filling a learned limit.
+func (p *Pool[T]) IdleOlder(age time.Duration) {
 	now := p.lock()
 	defer p.unlock(now)
-	marked := 0
 	for t := range p.leases.all {
-		if marked == n || now-t.started <= age {
+		if now-t.started <= age {
 			break
 		}
 		if t.state == busy {
 			p.setState(t, idle, now)
-			marked++
 		}
 	}
-	return marked
 }
 
-// Overbook grants slots to up to n waiters in spite of the learned limits: to
-// the newest, if the order is [Adaptive]. It finds out whether a resource that
-// has stopped answering is overloaded or only holds work that waits. The fixed
-// limits still apply.
-func (p *Pool[T]) Overbook(n int) {
+// Overbook grants a slot to one waiter in spite of the learned limits: to the
+// newest, if the order is [Adaptive]. It finds out whether a resource that has
+// stopped answering is overloaded or only holds work that waits. The fixed limits
+// still apply.
+func (p *Pool[T]) Overbook() {
 	now := p.lock()
 	defer p.unlock(now)
+	if p.recent >= p.capacity || !p.gate.open(now) {
+		return
+	}
 	overloaded := p.queue.overloaded
 	p.queue.overloaded = true
-	for ; n > 0 && p.recent < p.capacity && p.gate.open(now); n-- {
-		t, r := p.queue.next(now, p.tenants), p.resources[0]
-		if t == nil || r.taken >= r.slots {
-			break
-		}
+	if t, r := p.queue.next(now, p.tenants), p.resources[0]; t != nil && r.taken < r.slots {
 		p.admit(t, r, now)
 	}
 	p.queue.overloaded = overloaded

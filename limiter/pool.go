@@ -53,6 +53,7 @@ type Pool[T any] struct {
 	tenants   tenants
 	queue     queue[T]
 	leases    list[*ticket[T]] // oldest first
+	flowing   int              // of those
 	held      int              // slots whose lease has ended before their minimum duration
 	recent    int              // starts less than their minimum duration ago
 	learned   learned

@@ -93,8 +93,10 @@ func TestALearnedLimitCountsBusyLeasesOnly(t *testing.T) {
 		assert.Empty(t, takeAll(pool, limiter.Request{}))
 
 		pass(time.Second)
-		assert.Zero(t, pool.IdleOldest(5, time.Minute))
-		assert.Equal(t, 1, pool.IdleOldest(5, time.Millisecond))
+		pool.IdleOlder(time.Minute)
+		assert.Equal(t, 1, pool.Stats().Busy)
+		pool.IdleOlder(time.Millisecond)
+		assert.Zero(t, pool.Stats().Busy)
 		pool.SetLearnedLimit(0)
 		assert.Len(t, takeAll(pool, limiter.Request{}), 2, "an idle lease keeps its slot")
 	})
@@ -122,29 +124,4 @@ func TestAPromotedResourceGetsOneLeaseOutOfTurn(t *testing.T) {
 		assert.Equal(t, "loaded", take(t, pool).Value)
 		assert.Equal(t, "free", take(t, pool).Value)
 	})
-}
-
-func TestOverbookingPassesLearnedLimitsButNoFixedOne(t *testing.T) {
-	t.Parallel()
-	for name, newPool := range map[string]func() *limiter.Pool[struct{}]{
-		"slots":        func() *limiter.Pool[struct{}] { return limiter.NewSlots(3, limiter.Options{}) },
-		"pool's cap":   func() *limiter.Pool[struct{}] { return limiter.NewSlots(9, limiter.Options{Limit: 3}) },
-		"tenant's cap": func() *limiter.Pool[struct{}] { return limiter.NewSlots(9, limiter.Options{TenantLimit: 3}) },
-	} {
-		t.Run(name, func(t *testing.T) {
-			bubble(t, func(t *testing.T) {
-				pool := newPool()
-				pool.SetLearnedLimit(1)
-				var newest *caller[struct{}]
-				for range 6 {
-					newest = call(t, pool, limiter.Request{})
-				}
-				pool.Overbook(1)
-				assert.True(t, newest.granted())
-				pool.Overbook(9)
-				assert.Equal(t, 3, pool.Stats().Leases)
-				assert.False(t, pool.Stats().NewestFirst)
-			})
-		})
-	}
 }

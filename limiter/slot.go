@@ -41,9 +41,18 @@ func (p *Pool[T]) setState(t *ticket[T], to state, now time.Duration) {
 	if to == busy {
 		change++
 	}
-	t.state = to
-	p.learned.busy.add(change, now)
-	t.resource.learned.busy.add(change, now)
+	for i, l := range t.counters() {
+		l.busy.add(change, now)
+		if t.state == waiting {
+			t.busyBefore[i] = l.busy.seconds(now)
+		} else if to == idle {
+			l.work.Wasted += (now - t.changed).Seconds()
+		}
+	}
+	if to == idle && p.starved.level > 0 { // newcomers should not wait behind more of its kind
+		p.queue.record(true)
+	}
+	t.state, t.changed = to, now
 	t.resource.rerank()
 }
 
@@ -78,6 +87,10 @@ func (p *Pool[T]) vacate(r *Resource[T], tenant string) {
 func (p *Pool[T]) end(t *ticket[T], result Result, now time.Duration) {
 	r := t.resource
 	p.leases.remove(t)
+	if t.flowing {
+		t.flowing = false
+		p.flowing--
+	}
 	p.uses++
 	r.leases--
 	r.lastUse, r.lastEnd = p.uses, now
@@ -87,7 +100,7 @@ func (p *Pool[T]) end(t *ticket[T], result Result, now time.Duration) {
 		r.rerank()
 	} else {
 		event.Took = max(0, now-t.started-result.Paused)
-		p.tally(&event)
+		t.tally(event.Took, result.Outcome, now)
 		p.free(t, now)
 	}
 	r.settle()

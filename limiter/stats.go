@@ -16,6 +16,8 @@ type Stats struct {
 	// Leases counts those not yet released, and Busy those among them that are
 	// neither idle nor detached.
 	Leases, Busy int
+	// Flowing counts the leases whose holders have called SetFlowing.
+	Flowing int
 	// Held counts the slots kept for their minimum duration after their lease.
 	Held int
 	// Queued counts the waiters, and NewestFirst tells how they are being served.
@@ -40,6 +42,7 @@ func (p *Pool[T]) Stats() Stats {
 	s := Stats{
 		Leases:         p.leases.len,
 		Busy:           p.learned.busy.level,
+		Flowing:        p.flowing,
 		Held:           p.held,
 		Queued:         p.queue.len,
 		NewestFirst:    p.queue.newestFirst(),

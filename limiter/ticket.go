@@ -19,16 +19,19 @@ type ticket[T any] struct {
 	// A ticket is in a lane while it waits, and then in the pool's leases.
 	link[*ticket[T]] //nolint:unused // reached through a type parameter
 
-	pool     *Pool[T]
-	serial   uint64 // rises at each reuse, which voids the leases of earlier ones
-	state    state
-	err      error
-	arrived  time.Duration
-	started  time.Duration
-	lane     *lane[T]
-	resource *Resource[T]
-	value    T
-	filled   bool // in a lazy pool, value is set
+	pool       *Pool[T]
+	serial     uint64 // rises at each reuse, which voids the leases of earlier ones
+	state      state
+	err        error
+	arrived    time.Duration
+	started    time.Duration
+	changed    time.Duration // of its state
+	busyBefore [2]float64    // the counters' busy seconds at its start
+	lane       *lane[T]
+	resource   *Resource[T]
+	value      T
+	flowing    bool
+	filled     bool // in a lazy pool, value is set
 
 	ready chan struct{} // gets one value when a waiter is granted or refused
 	timer *time.Timer

@@ -63,6 +63,9 @@ func (t *trip) relayBody() error {
 			// A client whose input ended before it saw anything may be waiting to
 			// read. One whose input ends from here on has left.
 			streaming, halfClosed = true, !t.client.present()
+			if t.answer.Length < 0 {
+				t.slot.SetFlowing()
+			}
 			if t.upload == nil {
 				t.body.ahead.free(&t.server.budget)
 			}

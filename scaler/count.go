@@ -13,7 +13,7 @@ const (
 	holdTime, holdStartups = 30, 10
 	// impatience is how long requests may wait for a measurement before workers are
 	// added without one. Answers that take over slowAnswer are not waited for at all.
-	impatience, slowAnswer = 3, 1
+	impatience = 3
 )
 
 // A countLaw learns how many workers to run. It measures what one worker can do
@@ -30,6 +30,7 @@ type countLaw struct {
 	reason      Reason
 	sinceChange float64
 	sized       int // the workers for which the limit and the gauge stand
+	sinceSized  float64
 	gauge       gauge
 	measured    table
 
@@ -37,9 +38,9 @@ type countLaw struct {
 	base   window  // those since the workers became saturated; empty if they are not
 	each   float64 // a saturated worker's throughput; zero until one has been
 
-	trial   *trial  // nil unless one is under way
-	leap    float64 // the most by which the next may multiply the workers
+	from    int     // the count before the trial that is under way, or zero
 	capped  bool    // the last one failed
+	leap    float64 // the most by which the next may multiply the workers
 	backoff float64
 	retryIn float64
 }
@@ -50,10 +51,10 @@ func (c *countLaw) set(target int, why Reason) {
 	}
 }
 
-// step takes the pool's look, and those of its workers from the oldest on.
-func (c *countLaw) step(now look, workers []member, fleet Fleet) {
+func (c *countLaw) step(now look, fleet Fleet) {
 	c.retryIn -= now.elapsed
 	c.sinceChange += now.elapsed
+	c.sinceSized += now.elapsed
 	if c.target == 0 {
 		if c.sized = 0; now.queued > 0 || now.refusals > 0 {
 			c.set(c.ladder.toward(0, 1), Wake)
@@ -66,84 +67,77 @@ func (c *countLaw) step(now look, workers []member, fleet Fleet) {
 		return
 	}
 	if ready := min(fleet.Ready, c.target); ready > c.sized || c.target < c.sized {
-		c.resize(ready)
+		if c.limit != nil && c.sized > 0 {
+			c.limit.resize(c.sized, ready)
+		}
+		c.sized, c.sinceSized, c.base = ready, 0, window{}
+		c.gauge.restart(min(now.running, ready))
 	}
-	if c.trial != nil {
-		c.try(now, workers, fleet)
-		return
+	heldBack := c.limit != nil && c.limit.limit < c.limit.home
+	if !heldBack && c.gauge.take(now, most) {
+		c.measure(fleet)
 	}
-	c.take(now)
-	c.measure(fleet)
-	if c.sinceChange >= c.interval && !c.trim(fleet) {
+	switch {
+	case c.from > 0 && c.from >= c.sized && c.sinceChange > 0:
+		c.fail(c.from, NoRoom, fleet)
+	case c.from > 0 && c.traffic.easyFor > fleet.hold() && c.sinceChange > fleet.hold(): // the load has gone
+		c.from = 0
+	case c.from == 0 && c.sinceChange >= c.interval:
 		c.decide(now, fleet)
 	}
 }
-
-func (c *countLaw) resize(ready int) {
-	if c.limit != nil && c.sized > 0 {
-		c.limit.resize(c.sized, ready)
-	}
-	c.sized, c.base = ready, window{}
-	c.gauge.restart(max(period, c.recent.latency()))
-}
-
-// take gives now to the gauge, unless a probe is holding the workers back.
-func (c *countLaw) take(now look) bool {
-	l := c.limit
-	heldBack := l != nil && l.reason == Probe && (l.limit < c.sized || l.knee != nil && l.limit < l.home)
-	return !heldBack && c.gauge.take(now, most)
-}
-
-func (c *countLaw) ready() bool {
-	return (c.gauge.successes >= max(fewest, 2*float64(c.sized)) || c.gauge.failing()) && c.gauge.elapsed >= c.interval
-}
-
-func (c *countLaw) tooSlow(w window) bool { return c.maxDuration > 0 && w.latency() > c.maxDuration }
 
 // measure closes the gauge's window when it can, and learns from it what a worker can do.
 func (c *countLaw) measure(fleet Fleet) {
 	t, w := c.traffic, c.gauge.window
 	saturated := t.starvedFor > period && (c.limit == nil || c.limit.saturated)
 	// The first measurement is wanted soon, more than it is wanted exact.
-	first := c.each == 0 && (saturated || t.starvedFor > impatience+(stride+2)*t.quickest)
-	if !c.ready() || !first && !w.within(rough) {
+	first := c.each == 0 && (saturated || t.starvedFor > impatience+6*t.quickest)
+	enough := w.successes >= max(fewest, 2*float64(c.sized)) && (first || c.from > 0 || (w.noise() < fine || w.successes > 4*mostAnswers))
+	if w.elapsed < c.interval || !enough && !w.failing() {
 		return
 	}
 	c.recent = c.gauge.close()
 	switch {
-	case c.limit == nil && c.tooSlow(w):
-		c.set(c.ladder.below(c.target), TooSlow)
-		c.backOff(fleet)
-	case first || saturated && w.pressed():
-		if a, b := w.rate(), c.base.rate(); exceeds(max(a, b), min(a, b), w, c.base) {
+	case c.limit == nil && c.maxDuration > 0 && w.meanTook() > c.maxDuration:
+		c.fail(cmp.Or(c.from, c.ladder.below(c.target)), TooSlow, fleet)
+		return
+	case first || w.pressed() && (saturated || c.from > 0):
+		if w.differs(c.base) {
 			c.base = window{}
 		}
 		if c.base.add(w); c.base.noise() < precise {
 			c.base.halve()
 		}
-		c.each = c.base.rate() / float64(c.sized)
-		c.measured.record(c.sized, c.base.rate())
 	default:
-		c.base = window{}
+		// With no load, a worker can do at least one request after another.
+		if c.base = (window{}); c.each > 0 && !w.empty() {
+			c.each = max(c.each, ratio(1, w.meanTook()*(1+(confidence+0.5)*w.noise())))
+		}
 	}
-}
-
-// capacity is what one worker can do. With no load, that is at least one request after another.
-func (c *countLaw) capacity() float64 {
-	if c.recent.empty() || !c.base.empty() {
-		return c.each
+	if c.from > 0 || !c.base.empty() {
+		c.measured.record(c.sized, cmp.Or(c.base.rate(), w.rate()))
 	}
-	return max(c.each, 1/c.recent.latency()/(1+c.recent.noise()))
+	if c.from > 0 {
+		c.judge(fleet)
+	}
+	if c.from == 0 && c.target >= c.sized && !c.base.empty() {
+		c.each = c.base.rate() / float64(c.sized)
+	}
 }
 
 func (c *countLaw) decide(now look, fleet Fleet) {
-	t, n, each := c.traffic, float64(c.target), c.capacity()
+	t, n, each := c.traffic, float64(c.target), c.each
 	demand, starved := t.demand, t.starvedFor > 0
 	if starved {
 		demand += float64(now.queued) / drainTime
 	}
+	var clients float64
+	if now.looped > 0 {
+		clients = float64(now.running+now.queued) / c.width()
+	}
 	settled := c.sinceChange > fleet.hold()
-	switch {
+	switch l := c.limit; {
 	case c.each == 0 && t.starvedFor > impatience && (t.quickest == 0 || t.quickest > slowAnswer):
 		if c.grow(min(2*n, float64(now.running+now.queued)), Backlog, fleet) {
 			t.starvedFor = 0
@@ -152,16 +146,18 @@ func (c *countLaw) decide(now look, fleet Fleet) {
 		if settled && t.easyFor > fleet.hold() {
 			c.set(c.ladder.below(c.target), Spare)
 		}
-	case demand > growAt*each*n || starved && !c.base.empty():
-		want := max(spare*t.demand, demand) / each
-		if !starved && !c.capped && want < leastLeap*n+1 { // too small a step to judge
+	case l != nil && c.sinceSized > warmUp && n > leastLeap*l.needs() && c.target > l.home+1:
+		c.fail(c.ladder.toward(c.target, l.home), Bottleneck, fleet)
+	case starved && !c.base.empty():
+		c.try(max(max(spare*t.demand, demand)/each, clients), fleet)
+	case demand > growAt*each*n && !c.capped:
+		if want := max(spare*t.demand, demand) / each; !starved && want < leastLeap*n+1 { // too small a step to judge
 			c.grow(want, Demand, fleet)
-		} else if !c.capped || !c.base.empty() {
-			c.each = each
-			c.begin(want, now, fleet)
+		} else {
+			c.try(want, fleet)
 		}
 	case t.easyFor > period:
-		if want := math.Ceil(keepSpare * t.peak() / each); want < growAt*n || want < n && settled {
+		if want := math.Ceil(max(keepSpare*t.peak()/each, clients)); want < growAt*n || want < n && settled {
 			c.set(c.ladder.toward(c.target, round(want)), Spare)
 		}
 	}
@@ -184,26 +180,9 @@ func (c *countLaw) fits(fleet Fleet) int { return min(c.most, cmp.Or(fleet.Ceili
 func (c *countLaw) width() float64 {
 	switch {
 	case c.limit == nil:
-		return max(1, c.traffic.flow.inFlight()/float64(c.target))
-	case c.limit.knee == nil:
+		return max(1, c.recent.inFlight()/float64(c.sized))
+	case c.limit.curve == nil:
 		return 1
 	}
-	return max(1, math.Floor(c.each*c.limit.calm.latency()))
-}
-
-// trim reports whether it dropped workers that the limit leaves nothing to do.
-func (c *countLaw) trim(fleet Fleet) bool {
-	l := c.limit
-	if l == nil || l.survey != nil || l.knee == nil || !l.knee.confirmed {
-		return false
-	}
-	useful := c.ladder.toward(c.target, max(c.least, round(math.Ceil(float64(l.home)/c.width()))))
-	if c.target <= useful+1 || float64(c.target) < leastLeap*float64(useful) { // within the knee's error
-		return false
-	}
-	c.set(useful, Bottleneck)
-	c.backOff(fleet)
-	c.trial, c.sized, c.base = nil, useful, window{}
-	c.gauge.restart(period)
-	return true
+	return max(1, math.Floor(0.8*c.each*math.Exp(c.limit.curve.overall().base)))
 }

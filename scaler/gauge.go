@@ -7,41 +7,31 @@ const shortest = 0.1
 type look struct {
 	window
 	running, idle, queued int
-	fixed                 int // the most that the fixed limits let run
+	flowing               int     // of those running, the streams that have begun
+	fixed                 int     // the most that the fixed limits let run
+	looped                float64 // how long each answer has brought one arrival, or zero
 }
 
-// A gauge gathers looks into a window. After a change it leaves out the requests
-// that were let in before it.
+// A gauge gathers looks into a window.
 type gauge struct {
 	window
-	pace float64 // arrivals a second, in the later part of the window
-
-	draining      bool    // more is in flight than the limit allows
-	skip, skipFor float64 // answers and time to leave out, whichever ends first
+	skip float64 // answers to leave out first
 }
 
-// restart begins anew, after one round of answers or at the latest after wait.
-func (g *gauge) restart(wait float64) { *g = gauge{draining: true, skipFor: wait} }
+// restart begins anew, once the requests that were let in before a change have made way.
+func (g *gauge) restart(round int) { *g = gauge{skip: float64(round)} }
 
 // take reports whether it took now into the window.
 func (g *gauge) take(now look, limit int) bool {
 	switch {
-	case g.draining:
-		g.draining, g.skip = now.running > limit, float64(now.running)
-	case g.skip > 0 && g.skipFor > 0:
-		g.skip -= now.ended
-		g.skipFor -= now.elapsed
-	case now.busy > 0:
+	case now.busy == 0:
+	case g.skip <= 0:
 		g.add(now.window)
-		g.pace += min(1, ratio(3*now.elapsed, g.elapsed)) * (now.demand() - g.pace)
 		return true
+	case float64(now.running) <= hair*float64(limit):
+		g.skip -= now.ended
 	}
 	return false
-}
-
-// ready reports whether the window spans a round of answers.
-func (g *gauge) ready() bool {
-	return g.elapsed >= shortest && g.successes >= max(fewest, g.inFlight())
 }
 
 // close returns the window, and begins the next.

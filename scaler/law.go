@@ -44,13 +44,17 @@ func (l *law) step(now look, workers []member, fleet Fleet) relief {
 		now.window, workers = window{}, nil
 	}
 	l.traffic.step(now, fleet.hold())
+	now.looped = l.traffic.looped()
 	relief := l.stall.step(now)
-	if l.limit != nil && now.fixed > 0 && !l.count.awaitsWorkers() {
+	if l.limit != nil && now.fixed > 0 {
 		l.stepLimit(now, workers)
+	}
+	if l.split.active() && relief.idleAge > 0 { // one worker's requests are work, however brisk another's are
+		relief.idleAge = min(max(relief.idleAge, idleAge*l.split.slowest), most)
 	}
 	l.load = l.traffic.load(now.queued)
 	if l.scales() {
-		l.count.step(now, workers, fleet)
+		l.count.step(now, fleet)
 		if !l.count.capped { // more workers would help, and can be had
 			l.load *= min(1, float64(l.count.target)/float64(l.count.fits(fleet)))
 		}
@@ -63,11 +67,11 @@ func (l *law) stepLimit(now look, workers []member) {
 		l.split.step(now, workers, l.limit)
 		return
 	}
-	if l.limit.first.empty() && len(workers) > l.limit.limit { // one each, to begin with
-		l.limit.home = len(workers)
-		l.limit.set(len(workers), Resized)
+	if l.limit.calm.latency == 0 && len(workers) > l.limit.limit { // one each, to begin with
+		l.limit.settle(len(workers), Resized)
 	}
-	if l.limit.step(now); l.split != nil && len(workers) > 1 && !l.limit.first.empty() {
+	now.running -= l.stall.allowance
+	if l.limit.step(now); l.split != nil && len(workers) > 1 && l.limit.calm.latency > 0 {
 		l.split.compare(workers, l.limit)
 	}
 }
@@ -85,5 +89,5 @@ func (l *law) learned() int {
 	if l.limit == nil {
 		return 0
 	}
-	return l.limit.limit
+	return min(l.limit.limit+l.stall.allowance, most)
 }

@@ -19,7 +19,7 @@ func oddLooks(rng *rand.Rand) func(limit int) look {
 	ended, used := pick(rng, 0, 1, 5, 50, 1e6), pick(rng, 0, 0.1, 1, 1, 1, 3)
 	succeeds, queued := pick(rng, 0, 1.0, 1, 1), pick(rng, 0, 1, 1000)
 	arrivals, fixed := ended*pick(rng, 0, 1.0, 3), pick(rng, 0, 1, 64, math.MaxInt32, math.MaxInt32)
-	knee := pick(rng, 1, 20, 1e9)
+	knee, wasted := pick(rng, 1, 20, 1e9), pick(rng, 0, 0, 0, 1.0, 1e6)
 	return func(limit int) look {
 		running := used * float64(max(limit, 1))
 		took := took * max(1, running/knee) * (0.5 + rng.Float64())
@@ -27,9 +27,9 @@ func oddLooks(rng *rand.Rand) func(limit int) look {
 			window: window{
 				elapsed: elapsed, allowed: float64(limit) * elapsed, busy: running * elapsed, starved: elapsed * float64(min(queued, 1)),
 				arrivals: arrivals, refusals: max(0, arrivals-ended), ended: ended, successes: ended * succeeds,
-				took: ended * took, squares: ended * took * took * (1 + rng.ExpFloat64()),
+				company: ended * took * running, wasted: elapsed * wasted, took: ended * took, squares: ended * took * took * (1 + rng.ExpFloat64()),
 			},
-			running: int(running), idle: queued, queued: queued, fixed: fixed,
+			running: int(running), idle: queued, flowing: queued, queued: queued, fixed: fixed,
 		}
 	}
 }
@@ -57,7 +57,7 @@ func TestOddInputKeepsTheLawWithinItsBounds(t *testing.T) {
 					reasons[l.limit.reason] = true
 				}
 				reasons[l.count.reason] = true
-				for _, figure := range []float64{l.load, l.traffic.demand, l.traffic.served, l.count.capacity(), l.stall.latency, relief.idleAge} {
+				for _, figure := range []float64{l.load, l.traffic.demand, l.traffic.served, l.count.each, l.stall.usual, relief.idleAge} {
 					sound = sound && figure >= 0 && !math.IsInf(figure, 0)
 				}
 				if !sound {

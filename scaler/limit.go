@@ -5,23 +5,22 @@ import "math"
 const (
 	// firstLimit is low, so that the first answers show the app with little load.
 	firstLimit = 4
-	// headroom is the limit over what is in flight while no knee is known: enough
-	// for a healthy app to get four times slower.
-	headroom = 4
-	// changed is the factor in latency that is more than an app's usual drift, and
-	// strained the one that calls for a search though nothing has waited yet.
-	changed, strained = 1.4, 2
-	// keepingUp is the most arrivals for each answer of an app that copes.
-	keepingUp = 1.1
-	// surplus is the factor by which a crowd must grow during a dip, to show that
-	// the dip is holding back an app that was coping.
-	surplus = 1.25
+	// headroom is the limit over what a calm app has in flight: enough for it to
+	// get four times slower.
+	headroom = 5
+	// changed is the factor in latency, or between arrivals and answers, that is
+	// more than chance. Within hair, two figures count as the same.
+	changed, hair = 1.5, 1.1
+	// forgetAfter is the time without waiters after which a knee is stale.
+	forgetAfter = 300
+	// patience is how long the same clients must loop, in seconds and in rounds,
+	// before they are held back to see what the app does with fewer.
+	patience = 4
 )
 
-// A limitLaw learns how many requests to let in at once. It is in one of three
-// states. While open, it keeps the limit out of the app's way. When the limit
-// fills or latency rises, a survey looks for the knee. Then it holds the limit
-// there, and peeks to either side.
+// A limitLaw learns how many requests to let in at once. While the app keeps up,
+// the limit stays out of its way. While it does not, each point sharpens a curve,
+// and the limit is the best for that curve.
 type limitLaw struct {
 	maxDuration float64
 	wary        bool // more workers may come, so a backlog should wait for them in the queue
@@ -30,196 +29,145 @@ type limitLaw struct {
 	reason   Reason
 	home     int // the limit to come back to after a probe
 	ceiling  int // the fixed limits
-	gauge    gauge
+	meter    meter
 	measured table
 
-	first   point   // the first answers
-	calm    window  // the app with no load
-	latency float64 // the latest
-	rush    window  // the last few answers, while the limit is full
+	calm        point   // the app with little load
+	calmAnswers float64 // behind it
+	pace        float64 // arrivals a second, in the later part of the window
+	starting    bool    // requests have waited from the first answers on
+	easyFor     float64 // since the curve last learned
 
-	survey *survey // nil unless one is under way
-	knee   *knee   // nil until one has been found
-	dipped bool    // a dip from the open state has been tried
-
-	// saturated means that a higher limit is known to add no throughput.
-	saturated bool
+	search
 }
 
 func newLimitLaw(maxDuration float64, wary bool) *limitLaw {
 	return &limitLaw{
-		maxDuration: maxDuration, wary: wary,
+		maxDuration: maxDuration, wary: wary, meter: newMeter(),
 		limit: firstLimit, home: firstLimit, ceiling: most, measured: table{keep: 24},
 	}
 }
 
 func (l *limitLaw) step(now look) {
 	l.ceiling = min(now.fixed, most)
-	now.allowed = float64(min(l.limit, l.ceiling)) * now.elapsed
-	l.gauge.take(now, l.limit)
-	w := l.gauge.window
-	if w.successes >= firstLimit {
-		l.latency = w.latency()
+	l.easyFor += now.elapsed
+	l.pace += min(1, ratio(3*now.elapsed, l.meter.elapsed+now.elapsed)) * (now.demand() - l.pace)
+	if !l.meter.take(now, l.limit) {
+		return
 	}
-	if l.knee != nil {
-		l.knee.sinceFull += now.elapsed
+	w, wanted := l.meter.window, fine
+	if w.pressed() && !l.saturated || max(l.limit, l.home) >= 2*min(l.limit, l.home) {
+		wanted = coarse
 	}
 	switch {
-	case l.first.empty():
-		l.start(now)
-	case l.survey != nil && l.survey.harms(now):
-		l.calm = l.survey.doubt
-		l.open(l.calm)
-	case l.survey != nil && l.swamped(w):
-		l.retreat()
-	case l.survey == nil && l.limit > l.home && w.failing():
-		l.set(l.home, Restore)
-	case l.survey == nil && l.collapsed(now):
-		l.rescue()
-	case !l.gauge.ready():
-	case l.maxDuration > 0 && w.latency() > l.maxDuration && l.limit > 1:
-		l.settle(round(math.Floor(w.inFlight()*l.maxDuration/w.latency())), TooSlow)
-		l.knee.confirmed = true
-	case l.survey != nil:
-		l.explore(w)
-	case l.knee == nil:
-		l.follow(w)
-	case l.limit != l.home:
-		l.peek(w)
+	case l.calm.latency == 0 && w.ended == 0:
+		l.await(now)
+	case !l.meter.ready(wanted):
+	case w.failing() && (l.calm.latency == 0 || w.took < changed*l.calm.latency*w.ended): // not for want of time
+		l.meter.close()
 	default:
-		l.hold(w)
+		l.follow(w, now)
 	}
 }
 
-// set moves the limit, within the fixed ones.
+// follow moves the limit at the end of a window.
+func (l *limitLaw) follow(w window, now look) {
+	raised, even := l.meter.raised, l.meter.uneven
+	p := l.meter.measure()
+	if w.uneven() > 4*even+1 { // the answers before have missed the long requests
+		l.calmAnswers = 1
+	}
+	l.calm.variance = max(l.calm.variance, ratio(l.meter.uneven, l.calmAnswers))
+
+	// A limit that is full of long polls says nothing of the app.
+	pressed := w.starved > w.elapsed/2 && (headroom*w.took > float64(l.limit)*w.elapsed || w.meanTook() > changed*l.calm.latency)
+	// An app can be overloaded with none waiting here: by more than it can finish, or
+	// by a steady number, as from clients in a loop or under a fixed limit.
+	sinking := w.arrivals > changed*w.ended && (raised && p.slower(l.calm, changed) || w.meanTook() > headroom*l.calm.latency && p.slower(l.calm, headroom))
+	looping := now.looped > patience*max(1, p.latency) || now.looped > 0 && (raised || l.curve != nil)
+	steady := (looping || w.inFlight() > fullShare*float64(l.ceiling)) && p.latency > instant && p.inFlight > changed
+	tooSlow := l.maxDuration > 0 && p.latency > l.maxDuration
+	if pressed {
+		l.measured.record(l.limit, w.rate())
+	}
+	switch {
+	case l.calm.latency == 0:
+		l.start(p, w, now)
+	case pressed || sinking || steady || tooSlow:
+		if l.curve == nil {
+			if l.calm.variance > 0.5 || !pressed && !p.slower(l.calm, changed) { // too vague, or never calm
+				l.calm = p
+			}
+			l.search = newSearch(newCurve(l.calm))
+		}
+		l.seek(p, w)
+	case l.saturated && (l.easyFor < forgetAfter || l.wary):
+		l.set(l.home, Restore)
+	default:
+		l.open(p, w)
+	}
+}
+
+// open keeps the limit out of the way of an app that keeps up. The calm latency
+// rises only until it is known well, or it would follow a growing overload.
+func (l *limitLaw) open(p point, w window) {
+	l.search, l.starting = search{}, false
+	unsure := l.meter.uneven > square(fine/2)*l.calmAnswers
+	if unsure && !p.slower(l.calm, changed) || l.calm.latency > p.latency*math.Exp(confidence*math.Sqrt(p.variance)) {
+		l.calmAnswers = min(l.calmAnswers+w.successes, max(mostAnswers, l.meter.uneven/square(fine/2)))
+		l.calm.latency += min(1, w.successes/l.calmAnswers) * (max(w.meanTook(), instant) - l.calm.latency)
+		l.calm.variance = square(fine)
+	}
+	l.calm.inFlight = 1
+	burst := w.starved > 0 && w.meanTook() < changed*l.calm.latency && max(w.arrivals, w.ended) < changed*min(w.arrivals, w.ended)
+	switch want := headroom * min(w.rate(), w.demand()) * l.calm.latency; {
+	case want > hair*float64(l.home):
+		l.settle(round(want), Headroom)
+	case burst:
+		l.settle(2*l.home, Headroom)
+	default:
+		l.set(l.home, Restore)
+	}
+}
+
+// settle makes limit the one to hold.
+func (l *limitLaw) settle(limit int, why Reason) {
+	l.home = min(limit, l.ceiling, most)
+	l.set(l.home, why)
+}
+
+// set moves the limit, within the fixed ones. The next point leaves out a round of
+// answers, but not on the way up to a knee: there requests are waiting for it.
 func (l *limitLaw) set(limit int, why Reason) {
 	if limit = min(limit, l.ceiling); limit == l.limit {
 		return
 	}
-	// After a raise, answers are due within the time that they took before it.
-	if l.gauge.restart(math.Inf(1)); limit > l.limit {
-		l.gauge.restart(l.latency)
+	if limit > l.limit && !l.saturated {
+		l.meter.raised = l.starting || l.curve != nil
+	} else if float64(max(limit, l.limit)) > hair*float64(min(limit, l.limit)) {
+		l.meter.restart(limit)
 	}
-	l.limit, l.reason, l.rush = limit, why, window{}
-}
-
-// close ends the gauge's window, and keeps its throughput for people to read.
-func (l *limitLaw) close() {
-	if w := l.gauge.close(); w.full() {
-		l.measured.record(l.limit, w.rate())
-	}
-}
-
-// start waits for the first round of answers, and leaps if requests are waiting.
-func (l *limitLaw) start(now look) {
-	w := l.gauge.window
-	if w.successes < float64(min(l.limit, l.ceiling)) {
-		return
-	}
-	w.blend(min(1, ratio(headroom*w.took, w.busy)), window{}) // long polls may fill most slots
-	w.successes, w.took, w.squares = l.gauge.successes, l.gauge.took, l.gauge.squares
-	l.calm = w.counted()
-	l.first, l.latency = point{l.limit, l.calm}, l.calm.latency()
-	if now.starved > 0 && l.limit < l.ceiling {
-		l.survey = &survey{upFirst: true, eager: true}
-		l.probe(max(stride*l.limit, l.leap(l.first)))
-	}
-}
-
-// follow keeps the limit out of the way of an app whose knee is not known.
-func (l *limitLaw) follow(w window) {
-	if w.starved == 0 && !w.within(rough) && (l.dipped || !w.within(crude)) {
-		return
-	}
-	l.close()
-	slow, keepsUp := w.slower(l.calm, strained), w.arrivals < keepingUp*w.ended
-	// A few clients in a loop can saturate an app from the start, so that it is never seen calm.
-	unproven := !l.dipped && w.inFlight() < 2*stride*firstLimit && w.latency() > instant
-	switch {
-	case w.full() && (!slow || !keepsUp):
-		l.begin(&survey{upFirst: !slow, eager: true}, point{l.limit, w})
-	case !keepsUp && w.latency() > changed*l.calm.latency(): // the limit will fill
-	case (slow || unproven) && round(w.inFlight()) > 1:
-		l.dipped = true
-		l.begin(&survey{doubt: w}, point{round(w.inFlight()), w})
-	default:
-		if w.starved > 0 && w.latency() < changed*max(l.calm.latency(), instant) { // bursts
-			l.home = scale(l.limit, 2)
-		}
-		if w.noise() < l.calm.noise() && !l.calm.within(rough) || l.calm.slower(w, 1) {
-			l.calm = w
-		}
-		l.open(w)
-	}
-}
-
-// open forgets the knee, and makes room above what was in flight in w.
-func (l *limitLaw) open(w window) {
-	l.survey, l.knee, l.saturated = nil, nil, false
-	if want := headroom * w.inFlight(); want > keepingUp*float64(l.home) {
-		l.home = round(want)
-	}
-	l.set(l.home, Headroom)
-}
-
-// collapsed reports whether the last few answers came far too late, while
-// requests pile up. It does not wait for a window, which would take ever longer.
-func (l *limitLaw) collapsed(now look) bool {
-	if l.gauge.draining || !now.full() || l.knee != nil && !l.knee.wasFull {
-		if now.ended > 0 {
-			l.rush = window{}
-		}
-		return false
-	}
-	if l.rush.successes >= fewest {
-		l.rush = window{}
-	}
-	l.rush.add(now.window)
-	usual := l.usual()
-	return l.rush.successes >= fewest && l.rush.slower(usual, strained) && l.rush.meanTook() > strained*usual.latency() &&
-		(headroom*now.queued >= l.limit || now.refusals > 0)
-}
-
-// rescue begins a survey at what the collapsed app's throughput would need at its usual speed.
-func (l *limitLaw) rescue() {
-	w := l.rush.counted()
-	needed := round(w.throughput() * l.usual().latency())
-	l.survey = &survey{}
-	l.survey.record(point{l.limit, w})
-	l.probe(min(scale(l.limit, 0.5), max(needed, l.limit/(2*stride))))
-}
-
-// usual returns the app as it normally is at the present limit.
-func (l *limitLaw) usual() window {
-	switch {
-	case l.knee == nil:
-		return l.calm
-	case l.knee.home.empty():
-		return l.knee.expected
-	}
-	return l.knee.home
-}
-
-// expectWorkers ends a survey whose result more workers are about to undo.
-func (l *limitLaw) expectWorkers(present int) {
-	if l.knee == nil {
-		l.survey, l.saturated = nil, true
-		l.set(min(l.limit, max(l.first.limit, present)), Resized)
-	}
+	l.limit, l.reason = limit, why
 }
 
 // resize moves the limit along with the worker count.
 func (l *limitLaw) resize(from, to int) {
-	switch {
-	case l.knee != nil:
-		l.settle(max(scale(l.home, float64(to)/float64(from)), min(to, l.home)), Resized)
-		l.knee.nextDip = 0
-	case to > from && l.saturated:
-		l.survey, l.home = &survey{upFirst: true}, max(to, l.first.limit+1)
-		l.set(l.home, Resized)
-	case to > l.limit:
-		l.survey, l.home = nil, to
-		l.set(l.home, Resized)
+	if to < from && l.home <= to {
+		return
 	}
-	l.saturated = false
+	factor, limit := float64(to)/float64(from), max(l.limit, to)
+	if l.saturated {
+		limit = max(round(factor*min(float64(l.home), hair*l.curve.knee(0.5))), min(to, l.home))
+	}
+	if l.curve == nil && l.starting {
+		l.curve = newCurve(l.calm)
+	}
+	if c, saturated := l.curve, l.saturated; c != nil {
+		c.expect(c.knee(0.1)*min(1, factor), c.knee(0.9)*max(1, factor))
+		l.search = newSearch(c)
+		l.saturated = saturated
+	}
+	l.starting = false
+	l.settle(limit, Resized)
+	l.meter.restart(min(l.limit, max(from, to)))
 }

@@ -27,7 +27,7 @@ func (r *reader[T]) read() look {
 	at, stats, last := time.Now(), r.pool.Stats(), r.last
 	now := look{
 		window:  worked(stats.Work, last.Work),
-		running: stats.Busy, idle: stats.Leases - stats.Busy, queued: stats.Queued, fixed: stats.Fixed,
+		running: stats.Busy, idle: stats.Leases - stats.Busy, queued: stats.Queued, flowing: stats.Flowing, fixed: stats.Fixed,
 	}
 	now.elapsed = at.Sub(r.at).Seconds()
 	now.allowed = float64(stats.Limit) * now.elapsed
@@ -79,5 +79,7 @@ func worked(now, before limiter.Work) window {
 		successes: float64(now.Succeeded - before.Succeeded),
 		took:      max(0, now.Seconds-before.Seconds),
 		squares:   max(0, now.Squares-before.Squares),
+		company:   max(0, now.Company-before.Company),
+		wasted:    max(0, now.Wasted-before.Wasted),
 	}
 }

@@ -99,7 +99,7 @@ func (s *Scaler[T]) Run(ctx context.Context) {
 func (s *Scaler[T]) Retired(n int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.law.count.trial = nil
+	s.law.count.from = 0
 	s.law.count.set(s.law.count.target-n, Idle)
 	s.announce()
 	s.poke()
@@ -126,7 +126,7 @@ func (s *Scaler[T]) look(fleet Fleet) ([]Decision, time.Duration) {
 	pause := idleLook
 	if !wasEmpty || now.running+now.queued > 0 || now.arrivals > 0 {
 		s.asleep.Store(false)
-		pause = min(max(duration(s.law.stall.latency/8), quickestLook), slowestLook)
+		pause = min(max(duration(s.law.stall.usual/8), quickestLook), slowestLook)
 	}
 	workers := s.reader.readMembers(now.elapsed)
 	if s.opts.Fleet == nil {
@@ -153,10 +153,10 @@ func (s *Scaler[T]) apply(r relief) {
 		}
 	}
 	if r.idleAge > 0 {
-		s.pool.IdleOldest(limiter.Unlimited, duration(r.idleAge))
+		s.pool.IdleOlder(duration(r.idleAge))
 	}
-	if r.overbook > 0 {
-		s.pool.Overbook(r.overbook)
+	if r.overbook {
+		s.pool.Overbook()
 	}
 }
 
@@ -167,8 +167,8 @@ func (s *Scaler[T]) announce() {
 		At:    time.Now(),
 		Limit: l.learned(), PreviousLimit: s.last.Limit,
 		Workers: l.count.target, PreviousWorkers: s.last.Workers,
-		Throughput: l.traffic.served, Demand: l.traffic.demand, PerWorker: l.count.capacity(),
-		Latency: duration(l.traffic.flow.meanTook()), Queued: s.reader.last.Queued,
+		Throughput: l.traffic.served, Demand: l.traffic.demand, PerWorker: l.count.each,
+		Latency: duration(l.traffic.lately.meanTook()), Queued: s.reader.last.Queued,
 	}
 	switch {
 	case d.Workers != d.PreviousWorkers:

@@ -5,16 +5,16 @@ import "math"
 const (
 	// A request counts as idle once it is idleAge times the usual latency old, and
 	// at least a second. Few that work take so long.
-	idleAge = 20
-	// With somePolls such requests open, the app is known to hold them, and the
-	// age falls to pollAge so that hundreds can pass through a small limit.
-	somePolls, pollAge = 4, 3
-	// pollMemory is the time for which idle requests are remembered.
-	pollMemory = 60
+	idleAge = 10
+	// With somePolls such requests open, and staying for over pollLife, the app is
+	// known to hold them. The age falls to pollAge so that hundreds can pass a small limit.
+	somePolls, pollLife, pollAge = 4, 5, 3
 	// brisk is the most times the usual latency that shows the app not to be overloaded.
-	brisk = 3
-	// latencyMemory, in answers, is long, so that an overload does not pass for usual.
-	latencyMemory = 500
+	brisk = 2.5
+	// usualMemory, in answers, is long, so that an overload does not pass for usual.
+	usualMemory = 500
+	// pollMemory is the time over which the polls' comings and goings are averaged.
+	pollMemory = 2
 	// sweepEvery is the time between searches for idle requests while none waits.
 	sweepEvery = 0.5
 )
@@ -23,31 +23,38 @@ const (
 // long polls, endless streams, hung requests. They look just like an overload,
 // except that other requests still get brisk answers.
 type stall struct {
-	latency float64 // the geometric mean of recent answers
-	answers float64
+	usual   float64 // the geometric mean latency
+	answers float64 // behind it
+	lately  float64 // the last few answers' latency over that
 
 	sinceBrisk float64
 	silent     float64 // how long waiters have seen no answer
 	probes     int     // since then
 	sweepIn    float64
-	idle       int
-	gone       float64 // how many have lately gone idle
+
+	leaving   float64 // idle requests that end, a second
+	wasting   float64 // slots taken by requests that turn out idle
+	allowance int     // added to the limit for those
 }
 
 // A relief is what to do about a stall.
 type relief struct {
-	overbook int     // waiters to let in past the limit
+	overbook bool    // let a waiter in past the limit
 	idleAge  float64 // if not zero, older requests no longer count against it
 }
 
 func (s *stall) step(now look) (r relief) {
 	answered := s.hear(now)
-	s.gone, s.idle = s.gone*math.Exp(-now.elapsed/pollMemory)+float64(max(0, now.idle-s.idle)), now.idle
+	fresh := 1 - math.Exp(-now.elapsed/pollMemory)
+	s.wasting += fresh * (ratio(now.wasted, now.elapsed) - s.wasting)
+	s.leaving += fresh * (ratio(now.ended-now.successes, now.elapsed) - s.leaving)
 	age, trust := s.age(), 0.0
-	if min(s.gone, float64(now.idle)) >= somePolls {
-		age = pollAge * s.latency
-		trust = max(2*shortest, stride*age)
+	if float64(now.idle) >= somePolls+pollLife*s.leaving && pollAge*s.usual < pollMemory {
+		age = pollAge * s.usual
+		trust = max(2*shortest, 4*age)
 	}
+	// No more than the open polls would take if each came again after twice pollLife.
+	s.allowance = int(math.Round(min(2*s.wasting, float64(now.idle)*age/(2*pollLife), most)))
 	if s.sweepIn -= now.elapsed; s.answers > 0 && s.sinceBrisk <= trust && (s.sweepIn <= 0 || now.starved > 0) {
 		r.idleAge, s.sweepIn = age, sweepEvery
 	}
@@ -56,29 +63,35 @@ func (s *stall) step(now look) (r relief) {
 		s.silent, s.probes = 0, 0
 	} else if s.silent += now.elapsed; s.silent >= math.Ldexp(age, s.probes) {
 		s.probes++
-		if r.overbook = 1; s.answers == 0 { // it may just be slow, and wide
-			r.overbook = max(1, min(now.queued/stride, now.running/2))
-		}
+		r.overbook = true
 	}
 	return r
 }
 
-func (s *stall) age() float64 { return max(1, idleAge*s.latency) }
+func (s *stall) age() float64 { return max(1, idleAge*s.usual) }
 
 // hear reports whether now has answers, other than the ends of long polls.
 func (s *stall) hear(now look) bool {
-	s.sinceBrisk += now.elapsed
-	took := max(now.meanTook(), instant)
-	if now.empty() || s.answers > 0 && took > stride*s.age() {
+	if s.sinceBrisk += now.elapsed; now.empty() {
 		return false
 	}
+	took := max(now.meanTook(), instant)
 	if s.answers == 0 {
-		s.latency = took
+		s.usual = took
 	}
-	s.answers = min(s.answers+now.successes, latencyMemory)
-	s.latency *= math.Pow(took/s.latency, min(1, now.successes/s.answers))
-	if s.sinceBrisk = 0; took > brisk*s.latency {
+	// One quick answer may be luck, but after a silence it is all there is to go by.
+	s.lately += min(0.5, max(now.successes/leastAnswers, s.silent/s.age())) * (min(took/s.usual, idleAge) - s.lately)
+	if s.sinceBrisk = 0; s.lately > brisk {
 		s.sinceBrisk = math.Inf(1)
 	}
+	if took > 4*s.age() {
+		return false
+	}
+	s.answers = min(s.answers+now.successes, usualMemory)
+	memory := s.answers
+	if took > brisk*s.usual {
+		memory = usualMemory
+	}
+	s.usual *= math.Pow(took/s.usual, min(1, now.successes/memory))
 	return true
 }

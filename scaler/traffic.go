@@ -25,9 +25,10 @@ type traffic struct {
 	starvedFor float64 // how long requests have waited for capacity
 	easyFor    float64 // how long since they last did for a period
 
+	crowd   float64    // the requests running and waiting, when steady began
+	steady  window     // since their number last changed by much
 	lately  window     // the last few seconds
 	waiting float64    // the share of those in which a request waited, for whatever reason
-	flow    window     // the last few answers
 	peaks   [3]float64 // of demand, in this half of the holding time and in the two before
 	peakFor float64
 }
@@ -38,10 +39,18 @@ func (t *traffic) step(now look, hold float64) {
 		return
 	}
 	t.age += now.elapsed
+	crowd := float64(now.running + now.queued)
+	if t.steady.add(now.window); crowd < 2 || now.refusals > 0 || math.Abs(crowd-t.crowd) > 1+math.Sqrt(crowd)/4 {
+		t.crowd, t.steady = crowd, window{}
+	}
 	pressed := min(1, now.starved/now.elapsed)
 	memory := min(t.age, max(leastMemory, min(ratio(demandCount, t.demand), mostMemory)))
 	weight := min(1, now.elapsed/memory)
-	t.demand += weight * ((now.ended+pressed*(now.arrivals-now.ended))/now.elapsed - t.demand)
+	wanted := now.arrivals
+	if now.queued > 0 || now.refusals > 0 {
+		wanted = now.ended + pressed*(now.arrivals-now.ended)
+	}
+	t.demand += weight * (wanted/now.elapsed - t.demand)
 	t.served += weight * (now.rate() - t.served)
 	if took := now.meanTook(); took > 0 && (t.quickest == 0 || took < t.quickest) {
 		t.quickest = took
@@ -58,11 +67,6 @@ func (t *traffic) step(now look, hold float64) {
 	keep := math.Exp(-now.elapsed / loadMemory)
 	t.lately.blend(keep, now.window)
 	t.waiting = keep*t.waiting + (1-keep)*float64(min(now.queued, 1))
-	if t.age > 2*shortest { // by when clients in a loop have all connected
-		if t.flow.add(now.window); t.flow.elapsed > leastMemory && t.flow.ended > 2*fewest {
-			t.flow.halve()
-		}
-	}
 	if t.peakFor += now.elapsed; t.peakFor > hold/2 {
 		t.peaks, t.peakFor = [3]float64{0, t.peaks[0], t.peaks[1]}, 0
 	}
@@ -73,10 +77,13 @@ func (t *traffic) step(now look, hold float64) {
 
 func (t *traffic) peak() float64 { return max(t.demand, t.peaks[0], t.peaks[1], t.peaks[2]) }
 
-// looping reports whether each answer brings one arrival, as with a load tester
-// or a batch. Arrivals then say nothing of what the clients would take.
-func (t *traffic) looping() bool {
-	return t.flow.ended >= fewest/2 && math.Abs(t.flow.arrivals-t.flow.ended) <= 1+precise*t.flow.ended
+// looped returns how long each answer has brought one arrival, as with a load tester
+// or a batch, or zero. Arrivals then say nothing of what the clients would take.
+func (t *traffic) looped() float64 {
+	if t.steady.ended < fewest/2 || t.steady.elapsed < 2*period {
+		return 0
+	}
+	return t.steady.elapsed
 }
 
 // load is the offered work over what the present workers and limits can do: the

@@ -300,3 +300,21 @@ func TestRareRequestsChangeNothing(t *testing.T) {
 		assert.InDelta(t, 0, w.scaler.Snapshot().Load, 0.01)
 	})
 }
+
+func TestTheFirstStreamsNeedNotEndBeforeMoreGetIn(t *testing.T) {
+	t.Parallel()
+	simulate(t, defaults(), func(t *testing.T, w *world) {
+		w.address(scaler.Options{}, sleeping)
+		for range 100 {
+			w.running.Go(func() {
+				if lease, err := w.pool.Acquire(w.ctx); err == nil {
+					lease.SetFlowing()
+					<-w.ctx.Done()
+					lease.Release()
+				}
+			})
+		}
+		time.Sleep(15 * time.Second)
+		assert.Equal(t, 100, w.pool.Stats().Leases)
+	})
+}

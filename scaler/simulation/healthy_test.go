@@ -88,26 +88,31 @@ func mixed(d draw) []float64 {
 // the pool that they are idle after a while, if they are streams.
 func besideHeld(idleAfter time.Duration) func(draw) []float64 {
 	return func(d draw) []float64 {
-		w := newWorld(d.seed, d.service, defaults())
-		w.address(scaler.Options{}, serving(d.app()))
-		w.arrive(steady(0.5*d.capacity()), d.work)
-		from := w.await(time.Duration(d.IntN(2))*settling, 0)
-		for range 100 + d.IntN(400) {
-			hold := time.Duration(d.between(20, 40) * float64(time.Second))
-			w.running.Go(func() {
-				for w.ctx.Err() == nil {
-					if lease, err := w.pool.Acquire(w.ctx); err == nil {
-						silence := time.AfterFunc(idleAfter, func() { lease.SetIdle(true) })
-						time.Sleep(hold)
-						silence.Stop()
-						lease.Release()
-					}
-				}
-			})
+		later, clients := time.Duration(d.IntN(2))*settling, 100+d.IntN(400)
+		return againstNoProxy(d, func(w *world, opts scaler.Options) float64 {
+			w.address(opts, serving(d.app()))
+			w.arrive(steady(0.5*d.capacity()), d.work)
+			from := w.await(later, 0)
+			for range clients {
+				hold := time.Duration((20 + 20*w.rng.Float64()) * float64(time.Second))
+				w.running.Go(func() { w.hold(hold, idleAfter) })
+			}
+			to := w.await(2*time.Minute, 0)
+			w.stop()
+			return w.score(from+10*time.Second, to).served
+		})
+	}
+}
+
+// hold keeps a request open for d at a time, until the world stops.
+func (w *world) hold(d, idleAfter time.Duration) {
+	for w.ctx.Err() == nil {
+		if lease, err := w.pool.Acquire(w.ctx); err == nil {
+			silence := time.AfterFunc(idleAfter, func() { lease.SetIdle(true) })
+			time.Sleep(d)
+			silence.Stop()
+			lease.Release()
 		}
-		to := w.await(2*time.Minute, 0)
-		w.stop()
-		return []float64{w.score(from+10*time.Second, to).served}
 	}
 }
 

@@ -1,0 +1,96 @@
+package scaler
+
+import "math"
+
+const (
+	// A change in the app should be met within reactTime or reactAnswers, whichever is later.
+	reactTime, reactAnswers = 10, 500
+	// A probe is due when its urge reaches one. In a reaction time the urges grow by
+	// upUrge and downUrge, and with each point by doubt times the throughput that is
+	// at stake on that side.
+	upUrge, downUrge, doubt = 2, 0.3, 8
+	// A probe up is upStep times the limit, or more where noise would hide that.
+	upStep = 1.4
+	// A probe down goes just under the knee that the app has at least, by this chance.
+	downChance = 0.25
+)
+
+// A search is what a limitLaw knows of an app that has not kept up.
+type search struct {
+	curve     curve   // nil while the limit is open
+	highest   float64 // the most in flight at any of its points
+	up, down  float64 // the urges to probe
+	saturated bool    // a higher limit would likely add no throughput
+}
+
+// newSearch soon probes down, since the latency with no load is what places the knee.
+func newSearch(c curve) search { return search{curve: c, down: 0.9} }
+
+// seek learns from a point, and goes to the best limit or probes beside it.
+func (l *limitLaw) seek(p point, w window) {
+	meantime := min(w.elapsed/reactTime, w.successes/reactAnswers, 1)
+	l.curve.learn(p, meantime)
+	l.easyFor, l.highest = 0, max(l.highest, p.inFlight)
+
+	top, why := l.reach(p, w), Knee
+	best := l.curve.best(top)
+	l.saturated = l.curve.under(changed*min(float64(best), max(p.inFlight, float64(l.limit)))) > 1-downChance
+	if l.maxDuration == 0 {
+		best = min(max(best, l.leap(p)), l.ceiling)
+	} else if p.latency > l.maxDuration {
+		why = TooSlow
+	}
+	if best > l.home {
+		why = Gain
+	}
+	probed, used := l.limit != l.home, float64(best)
+	if l.home = best; !w.pressed() {
+		used = min(used, max(w.inFlight(), p.inFlight))
+	}
+
+	high, low := l.curve.regret(round(used))
+	if l.down += doubt * high; best < top {
+		l.up += min(upUrge*meantime, 0.25) + doubt*low
+		l.down += min(downUrge*meantime, 0.1)
+	}
+	// To dip under an app that may be coping is the greater harm, so up comes first.
+	mayDip := used > changed && (l.saturated || !w.pressed() || best < top && l.highest > upStep*used/hair)
+	switch {
+	case probed && max(l.up, l.down) < 2:
+		l.set(best, why)
+	case mayDip && l.down >= max(1, l.up):
+		l.down = 0
+		dip := min(used, l.curve.knee(downChance)) / hair
+		if !l.saturated {
+			dip = min(dip, used/2)
+		}
+		l.set(round(max(used/3, min(used-1, dip))), Probe)
+	case l.up >= 1:
+		l.up = 0
+		l.set(max(best+1, scale(best, max(upStep, 1+3*l.meter.noise()))), Probe)
+	default:
+		l.set(best, why)
+	}
+}
+
+// reach is the highest limit that may follow p: twice what was in flight, or a
+// knee that is sure and has been passed before.
+func (l *limitLaw) reach(p point, w window) int {
+	step := 2.0
+	if l.starting && p.inFlight > 4*firstLimit && p.latency > changed*l.calm.latency { // a leap may have gone too far
+		step = 1.25
+	}
+	top := max(float64(l.home), step*min(float64(l.limit), max(p.inFlight, w.inFlight())), min(l.highest, l.curve.knee(0.1)))
+	if l.maxDuration > 0 { // at worst, latency grows in step with what is in flight
+		top = min(top, math.Floor(p.inFlight*l.maxDuration/p.latency)+min(1, math.Floor(l.maxDuration/p.latency/hair)))
+	}
+	return min(round(top), l.ceiling)
+}
+
+// needs is the most that are likely to be worth letting in at once.
+func (l *limitLaw) needs() float64 {
+	if !l.saturated {
+		return most
+	}
+	return max(float64(l.home), l.curve.knee(1-downChance))
+}
