@@ -96,23 +96,24 @@ func (g *Gate) leave() {
 
 // tenants is a gate for each tenant, which costs nothing while the tenant has no slot.
 type tenants struct {
-	limit int // zero means none
-	taken map[string]int
+	limit    int // zero means none
+	nameless int // the slots of requests with no tenant, which most are
+	named    map[string]int
 }
 
-func (g tenants) open(tenant string) bool { return g.limit <= 0 || g.taken[tenant] < g.limit }
-
-func (g tenants) enter(tenant string) {
-	if g.limit > 0 {
-		g.taken[tenant]++
+func (g *tenants) taken(tenant string) int {
+	if tenant == "" {
+		return g.nameless
 	}
+	return g.named[tenant]
 }
 
-func (g tenants) leave(tenant string) {
-	if g.limit <= 0 {
-		return
-	}
-	if g.taken[tenant]--; g.taken[tenant] == 0 {
-		delete(g.taken, tenant)
+func (g *tenants) open(tenant string) bool { return g.limit <= 0 || g.taken(tenant) < g.limit }
+
+func (g *tenants) add(tenant string, slots int) {
+	if tenant == "" {
+		g.nameless += slots
+	} else if g.named[tenant] += slots; g.named[tenant] == 0 {
+		delete(g.named, tenant)
 	}
 }

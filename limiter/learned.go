@@ -110,7 +110,7 @@ func (p *Pool[T]) Overbook() {
 	}
 	overloaded := p.queue.overloaded
 	p.queue.overloaded = true
-	if t, r := p.queue.next(now, p.tenants), p.resources[0]; t != nil && r.taken < r.slots {
+	if t, r := p.queue.next(now, &p.tenants), p.resources[0]; t != nil && r.taken < r.slots {
 		p.admit(t, r, now)
 	}
 	p.queue.overloaded = overloaded

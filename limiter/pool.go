@@ -69,7 +69,7 @@ type Pool[T any] struct {
 
 // New returns a pool with no resources yet. See [Pool.Add].
 func New[T any](opts Options) *Pool[T] {
-	p := &Pool[T]{opts: opts, epoch: time.Now(), tenants: tenants{limit: opts.TenantLimit, taken: map[string]int{}}}
+	p := &Pool[T]{opts: opts, epoch: time.Now(), tenants: tenants{limit: opts.TenantLimit, named: map[string]int{}}}
 	p.queue.order = opts.Order
 	p.gate = p.NewGate(GateOptions{Limit: opts.Limit, Rate: opts.Rate, Burst: opts.Burst})
 	return p
@@ -174,7 +174,7 @@ func (p *Pool[T]) unlock(now time.Duration) {
 func (p *Pool[T]) dispatch(now time.Duration) {
 	starved := 0
 	for p.queue.len > 0 && p.gate.open(now) {
-		t := p.queue.next(now, p.tenants)
+		t := p.queue.next(now, &p.tenants)
 		if t == nil {
 			break
 		}

@@ -14,6 +14,7 @@ type queue[T any] struct {
 	background int         // those among them whose priority is Background
 	classes    []*class[T] // those with waiters, most urgent first
 	turns      uint64
+	ranked     bool // waiters of different tenants or priorities have met
 
 	spareClasses spares[class[T]]
 	spareLanes   spares[lane[T]]
@@ -56,6 +57,7 @@ func (q *queue[T]) push(t *ticket[T]) {
 	c := q.classOf(t)
 	l := c.tenants[t.Tenant]
 	if l == nil {
+		q.ranked = q.ranked || q.len > 0 && (c.rota.len > 0 || q.classes[0].priority != q.classes[len(q.classes)-1].priority)
 		l = q.spareLanes.get()
 		l.class, c.tenants[t.Tenant] = c, l
 		q.joinRota(l)
@@ -132,7 +134,7 @@ func (q *queue[T]) remove(t *ticket[T]) {
 }
 
 // next returns the waiter to serve among those whose gates are open, or nil.
-func (q *queue[T]) next(now time.Duration, tenants tenants) *ticket[T] {
+func (q *queue[T]) next(now time.Duration, tenants *tenants) *ticket[T] {
 	var best *ticket[T]
 	for _, c := range q.classes {
 		if best != nil && c.priority > best.Priority {
@@ -141,16 +143,29 @@ func (q *queue[T]) next(now time.Duration, tenants tenants) *ticket[T] {
 		if !c.gate.open(now) {
 			continue
 		}
-		for l := range c.rota.all {
-			if t := l.end(q.newestFirst() && c.priority != Background); tenants.open(t.Tenant) {
-				if best == nil || q.sooner(t, best) {
-					best = t
-				}
-				break
-			}
+		if t := c.next(q.newestFirst() && c.priority != Background, tenants); t != nil && (best == nil || q.sooner(t, best)) {
+			best = t
 		}
 	}
 	return best
+}
+
+// next returns a waiter of the tenant whose turn it is, or of the one after it if
+// that has fewer slots. A quiet tenant so does not wait behind a flood, and one
+// with slow requests does not come to hold every slot.
+func (c *class[T]) next(newest bool, tenants *tenants) (first *ticket[T]) {
+	for l := range c.rota.all {
+		switch t := l.end(newest); {
+		case !tenants.open(t.Tenant):
+		case first == nil:
+			first = t
+		case tenants.taken(t.Tenant) < tenants.taken(first.Tenant):
+			return t
+		default:
+			return first
+		}
+	}
+	return first
 }
 
 // sooner compares waiters of one priority at different gates.

@@ -122,3 +122,18 @@ func TestAnAbortIsNoSignOfOverload(t *testing.T) {
 		assert.False(t, pool.Stats().NewestFirst)
 	})
 }
+
+func TestATenantWithMoreSlotsYieldsItsTurn(t *testing.T) {
+	bubble(t, func(t *testing.T) {
+		pool := limiter.NewSlots(3, limiter.Options{})
+		var flood []*caller[struct{}]
+		for range 5 {
+			flood = append(flood, call(t, pool, limiter.Request{Tenant: "flood"}))
+		}
+		quiet := []*caller[struct{}]{call(t, pool, limiter.Request{Tenant: "quiet"}), call(t, pool, limiter.Request{Tenant: "quiet"})}
+		flood[0].Release()
+		assert.True(t, quiet[0].granted())
+		flood[1].Release()
+		assert.True(t, flood[3].granted(), "with one slot each, it is the flood's turn")
+	})
+}

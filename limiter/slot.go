@@ -9,7 +9,7 @@ import "time"
 func (p *Pool[T]) grant(t *ticket[T], r *Resource[T], now time.Duration) {
 	p.gate.enter(now)
 	t.Gate.enter(now)
-	p.tenants.enter(t.Tenant)
+	p.tenants.add(t.Tenant, 1)
 	r.taken++
 	if t.MinDuration > 0 {
 		p.recent++
@@ -80,7 +80,7 @@ func (p *Pool[T]) free(t *ticket[T], now time.Duration) {
 func (p *Pool[T]) vacate(r *Resource[T], tenant string) {
 	r.taken--
 	p.gate.leave()
-	p.tenants.leave(tenant)
+	p.tenants.add(tenant, -1)
 }
 
 // end finishes t's lease.

@@ -23,6 +23,8 @@ type Stats struct {
 	// Queued counts the waiters, and NewestFirst tells how they are being served.
 	Queued      int
 	NewestFirst bool
+	// Ranked means that waiters of different tenants or priorities have met.
+	Ranked bool
 	// Starved means that a waiter has all its gates open and lacks only capacity.
 	Starved bool
 	// Oldest is the age of the oldest lease.
@@ -46,6 +48,7 @@ func (p *Pool[T]) Stats() Stats {
 		Held:           p.held,
 		Queued:         p.queue.len,
 		NewestFirst:    p.queue.newestFirst(),
+		Ranked:         p.queue.ranked,
 		Starved:        p.starved.level > 0,
 		Arrivals:       p.arrivals,
 		Refusals:       p.refusals,

@@ -90,13 +90,13 @@ func (c curve) knee(chance float64) float64 {
 }
 
 // best returns the limit up to top that promises the greatest share of what could be had.
-func (c curve) best(top int) (best int) {
+func (c curve) best(top int, charge float64) (best int) {
 	var most float64
 	for limit := min(top, round(c.knee(0.05))); ; limit = min(top, max(limit+1, scale(limit, 1.03))) {
 		var worth float64
 		for i := range c {
 			if g := &c[i]; g.weight > negligible {
-				worth += g.weight * g.worth(float64(limit)) / g.worth(min(g.knee, float64(top)))
+				worth += g.weight * g.worth(float64(limit), charge) / g.worth(min(g.knee, float64(top)), charge)
 			}
 		}
 		if worth > most || best == 0 {
@@ -109,11 +109,11 @@ func (c curve) best(top int) (best int) {
 }
 
 // regret is the throughput that a limit is expected to lose by being too high, and too low.
-func (c curve) regret(limit int) (high, low float64) {
+func (c curve) regret(limit int, charge float64) (high, low float64) {
 	for i := range c {
 		g := &c[i]
-		ideal := max(g.worth(math.Floor(g.knee)), g.worth(math.Ceil(g.knee)))
-		if loss := g.weight * (1 - g.worth(float64(limit))/ideal); g.knee < float64(limit) {
+		ideal := max(g.worth(math.Floor(g.knee), charge), g.worth(math.Ceil(g.knee), charge))
+		if loss := g.weight * (1 - g.worth(float64(limit), charge)/ideal); g.knee < float64(limit) {
 			high += loss
 		} else {
 			low += loss

@@ -9,6 +9,7 @@ type look struct {
 	running, idle, queued int
 	flowing               int     // of those running, the streams that have begun
 	fixed                 int     // the most that the fixed limits let run
+	ranked                bool    // tenants or priorities order the queue
 	looped                float64 // how long each answer has brought one arrival, or zero
 }
 

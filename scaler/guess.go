@@ -3,7 +3,7 @@ package scaler
 import "math"
 
 // A limit that makes answers 1+d times slower is worth 1 + d*(charge + d*surcharge) times less.
-const charge, surcharge = 0.03, 0.05
+const surcharge = 0.05
 
 // A shape is how an app slows down around its knee.
 type shape struct {
@@ -43,7 +43,7 @@ func (g *guess) slowdown(n float64) float64 {
 }
 
 // worth is the throughput at a limit, less a charge for the latency that it adds.
-func (g *guess) worth(limit float64) float64 {
+func (g *guess) worth(limit, charge float64) float64 {
 	slow := g.slowdown(limit)
 	return limit / slow / (1 + (slow-1)*(charge+(slow-1)*surcharge))
 }

@@ -23,6 +23,7 @@ const (
 // and the limit is the best for that curve.
 type limitLaw struct {
 	maxDuration float64
+	ranked      bool // some requests go before others, which they cannot do inside the app
 	wary        bool // more workers may come, so a backlog should wait for them in the queue
 
 	limit    int
@@ -34,6 +35,7 @@ type limitLaw struct {
 
 	calm        point   // the app with little load
 	calmAnswers float64 // behind it
+	calmRate    float64 // answers a second, while the limit is open
 	pace        float64 // arrivals a second, in the later part of the window
 	starting    bool    // requests have waited from the first answers on
 	easyFor     float64 // since the curve last learned
@@ -50,7 +52,7 @@ func newLimitLaw(maxDuration float64, wary bool) *limitLaw {
 
 func (l *limitLaw) step(now look) {
 	l.ceiling = min(now.fixed, most)
-	l.easyFor += now.elapsed
+	l.easyFor, l.ranked = l.easyFor+now.elapsed, now.ranked
 	l.pace += min(1, ratio(3*now.elapsed, l.meter.elapsed+now.elapsed)) * (now.demand() - l.pace)
 	if !l.meter.take(now, l.limit) {
 		return
@@ -101,6 +103,7 @@ func (l *limitLaw) follow(w window, now look) {
 			l.search = newSearch(newCurve(l.calm))
 		}
 		l.seek(p, w)
+	case now.starved > 0 && w.arrivals > changed*w.ended: // a flood may have begun: the next window will tell
 	case l.saturated && (l.easyFor < forgetAfter || l.wary):
 		l.set(l.home, Restore)
 	default:
@@ -120,7 +123,8 @@ func (l *limitLaw) open(p point, w window) {
 	}
 	l.calm.inFlight = 1
 	burst := w.starved > 0 && w.meanTook() < changed*l.calm.latency && max(w.arrivals, w.ended) < changed*min(w.arrivals, w.ended)
-	switch want := headroom * min(w.rate(), w.demand()) * l.calm.latency; {
+	l.calmRate += min(1, w.successes/mostAnswers) * (min(w.rate(), w.demand()) - l.calmRate)
+	switch want := headroom * l.calmRate * l.calm.latency; {
 	case want > hair*float64(l.home):
 		l.settle(round(want), Headroom)
 	case burst:

@@ -27,7 +27,7 @@ func (r *reader[T]) read() look {
 	at, stats, last := time.Now(), r.pool.Stats(), r.last
 	now := look{
 		window:  worked(stats.Work, last.Work),
-		running: stats.Busy, idle: stats.Leases - stats.Busy, queued: stats.Queued, flowing: stats.Flowing, fixed: stats.Fixed,
+		running: stats.Busy, idle: stats.Leases - stats.Busy, queued: stats.Queued, flowing: stats.Flowing, ranked: stats.Ranked, fixed: stats.Fixed,
 	}
 	now.elapsed = at.Sub(r.at).Seconds()
 	now.allowed = float64(stats.Limit) * now.elapsed

@@ -9,11 +9,23 @@ const (
 	// upUrge and downUrge, and with each point by doubt times the throughput that is
 	// at stake on that side.
 	upUrge, downUrge, doubt = 2, 0.3, 8
-	// A probe up is upStep times the limit, or more where noise would hide that.
-	upStep = 1.4
 	// A probe down goes just under the knee that the app has at least, by this chance.
 	downChance = 0.25
 )
+
+// A taste is how much latency matters beside throughput.
+type taste struct {
+	charge float64 // see guess.worth
+	stride float64 // the factor from one limit to the next, while no knee is in sight
+	upStep float64 // the factor from the limit to a probe above it, unless noise would hide that
+}
+
+func (l *limitLaw) taste() taste {
+	if l.ranked {
+		return taste{charge: 0.2, stride: 1.25, upStep: 1.2}
+	}
+	return taste{charge: 0.03, stride: 2, upStep: 1.4}
+}
 
 // A search is what a limitLaw knows of an app that has not kept up.
 type search struct {
@@ -32,8 +44,8 @@ func (l *limitLaw) seek(p point, w window) {
 	l.curve.learn(p, meantime)
 	l.easyFor, l.highest = 0, max(l.highest, p.inFlight)
 
-	top, why := l.reach(p, w), Knee
-	best := l.curve.best(top)
+	top, why, taste := l.reach(p, w), Knee, l.taste()
+	best := l.curve.best(top, taste.charge)
 	l.saturated = l.curve.under(changed*min(float64(best), max(p.inFlight, float64(l.limit)))) > 1-downChance
 	if l.maxDuration == 0 {
 		best = min(max(best, l.leap(p)), l.ceiling)
@@ -48,13 +60,13 @@ func (l *limitLaw) seek(p point, w window) {
 		used = min(used, max(w.inFlight(), p.inFlight))
 	}
 
-	high, low := l.curve.regret(round(used))
+	high, low := l.curve.regret(round(used), taste.charge)
 	if l.down += doubt * high; best < top {
 		l.up += min(upUrge*meantime, 0.25) + doubt*low
 		l.down += min(downUrge*meantime, 0.1)
 	}
 	// To dip under an app that may be coping is the greater harm, so up comes first.
-	mayDip := used > changed && (l.saturated || !w.pressed() || best < top && l.highest > upStep*used/hair)
+	mayDip := used > changed && (l.saturated || !w.pressed() || best < top && l.highest > taste.upStep*used/hair)
 	switch {
 	case probed && max(l.up, l.down) < 2:
 		l.set(best, why)
@@ -67,20 +79,20 @@ func (l *limitLaw) seek(p point, w window) {
 		l.set(round(max(used/3, min(used-1, dip))), Probe)
 	case l.up >= 1:
 		l.up = 0
-		l.set(max(best+1, scale(best, max(upStep, 1+3*l.meter.noise()))), Probe)
+		l.set(max(best+1, scale(best, max(taste.upStep, 1+3*l.meter.noise()))), Probe)
 	default:
 		l.set(best, why)
 	}
 }
 
-// reach is the highest limit that may follow p: twice what was in flight, or a
+// reach is the highest limit that may follow p: a stride from what was in flight, or a
 // knee that is sure and has been passed before.
 func (l *limitLaw) reach(p point, w window) int {
-	step := 2.0
+	step := l.taste().stride
 	if l.starting && p.inFlight > 4*firstLimit && p.latency > changed*l.calm.latency { // a leap may have gone too far
 		step = 1.25
 	}
-	top := max(float64(l.home), step*min(float64(l.limit), max(p.inFlight, w.inFlight())), min(l.highest, l.curve.knee(0.1)))
+	top := max(float64(l.home), math.Ceil(step*min(float64(l.limit), max(p.inFlight, w.inFlight()))), min(l.highest, l.curve.knee(0.1)))
 	if l.maxDuration > 0 { // at worst, latency grows in step with what is in flight
 		top = min(top, math.Floor(p.inFlight*l.maxDuration/p.latency)+min(1, math.Floor(l.maxDuration/p.latency/hair)))
 	}

@@ -68,7 +68,7 @@ func (s *split) step(now look, members []member, pool *limitLaw) {
 			m.share.own = pool.offshoot(firstLimit)
 		}
 		own, mine := m.share.own, m.look
-		mine.starved, mine.fixed = now.starved, now.fixed
+		mine.starved, mine.fixed, mine.ranked = now.starved, now.fixed, now.ranked
 		mine.arrivals = max(0, mine.ended+(now.arrivals-now.ended)/n)
 		before := own.limit
 		if own.step(mine); own.limit != before {
