@@ -82,15 +82,21 @@ func (b *budget) shrink(buffer []byte) []byte {
 	return buffer[:0]
 }
 
-// growHead trades a head that has been fed nothing for one with room, if p has the whole of
-// a large one. One that trickles in must grow by itself, so that it holds what it is charged.
+// growHead makes room in one step for the part of p that is head, if that may be
+// much. A large head that has come whole gets the memory of an earlier one. One
+// that trickles in must not, so that it holds what it is charged.
 func (b *budget) growHead(head *http1.Head, p []byte) {
-	if len(p) > smallBuffer && head.Size() == 0 && bytes.Index(p, []byte("\r\n\r\n")) > smallBuffer {
+	if len(p) <= blockSize {
+		return
+	}
+	text, _, whole := bytes.Cut(p, []byte("\r\n\r\n"))
+	if whole && len(text) > smallBuffer && head.Size() == 0 {
 		if large, ok := b.largeHeads.Get().(*http1.Head); ok {
 			*head = *large
 			head.Reset(http1.Request)
 		}
 	}
+	head.Grow(len(text))
 }
 
 // shrinkHead takes back a head that has grown large.

@@ -29,6 +29,7 @@ type crowd struct {
 
 	mu       sync.Mutex
 	size     int
+	leaving  int // those among them that have been asked to make room
 	conns    map[*conn]struct{}
 	searched time.Time // when no idle connection was found
 }
@@ -48,6 +49,7 @@ type welcome uint8
 const (
 	welcomed  welcome = iota
 	tolerated         // counted, but only for as long as it takes to refuse it
+	early             // not counted, but room is being made
 	shutOut           // not counted
 )
 
@@ -62,6 +64,10 @@ func (w *crowd) enter(c *conn) welcome {
 	verdict := welcomed
 	switch {
 	case excess < 0:
+	case c == nil && excess >= w.overflow: // a stream takes no descriptor, and its refusal no time
+		verdict = tolerated
+	case excess >= w.overflow && w.leaving > 0:
+		return early
 	case excess >= w.overflow:
 		return shutOut
 	case !w.evict():
@@ -79,6 +85,9 @@ func (w *crowd) leave(c *conn) {
 	defer w.mu.Unlock()
 	w.size--
 	delete(w.conns, c)
+	if c != nil && c.evicted.Load() {
+		w.leaving--
+	}
 }
 
 // evict asks a connection that has no request to close, and reports whether there was one.
@@ -103,6 +112,7 @@ func (w *crowd) evict() bool {
 		w.searched = now
 		return false
 	}
+	w.leaving++
 	longest.evicted.Store(true)
 	longest.wake()
 	return true

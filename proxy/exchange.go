@@ -22,7 +22,6 @@ type exchange struct {
 	request http1.Head
 	body    requestBody
 	trip    trip
-	refusal *refusalText // nil until needed
 	interruption
 	progress
 }

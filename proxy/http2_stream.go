@@ -49,12 +49,8 @@ func (l *link) serveStream(w http.ResponseWriter, r *http.Request) {
 		l.noteReset(opened)
 		return
 	}
-	switch server.crowd.enter(nil) {
-	case shutOut:
-		panic(http.ErrAbortHandler)
-	case tolerated:
+	if server.crowd.enter(nil) != welcomed {
 		verdict = TooManyConnections
-	case welcomed:
 	}
 	s, ok := server.streams.Get().(*stream)
 	if !ok {

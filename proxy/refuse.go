@@ -15,8 +15,8 @@ import (
 // maxRetryAfter spreads over some seconds the return of clients that were refused together.
 const maxRetryAfter = 3
 
-// refusalText is where an exchange puts its refusals together. Under overload it
-// makes the same one again and again, so it keeps the heads.
+// refusalText is where refusals are put together. Under overload the same one is
+// made again and again, so it keeps the heads.
 type refusalText struct {
 	heads [maxRetryAfter]struct {
 		http1.Head
@@ -38,10 +38,12 @@ func (x *exchange) refuse(err error) {
 	if left(err) {
 		return
 	}
-	if x.refusal == nil {
-		x.refusal = new(refusalText)
+	r, ok := x.server.refusals.Get().(*refusalText)
+	if !ok {
+		r = new(refusalText)
 	}
-	p, r := problemOf(err, x.route.RejectStatus), x.refusal
+	defer x.server.refusals.Put(r)
+	p := problemOf(err, x.route.RejectStatus)
 	if r.body = r.body[:0]; !x.grpc {
 		r.body = p.appendBody(r.body, x.requestID())
 	}

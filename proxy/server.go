@@ -36,6 +36,7 @@ type Server struct {
 	replays         atomic.Int64 // calls of Replay
 	budget          budget
 	relays, streams sync.Pool
+	refusals        sync.Pool
 
 	// The stages of stopping, in order.
 	draining, closed, aborted, expired atomic.Bool
@@ -118,13 +119,17 @@ func (s *Server) adopt(socket *sock.Conn) {
 	c.resume = func() { s.crew.run(c) }
 	c.idleSince.Store(now.Add(lastCall).UnixNano())
 	verdict := s.crowd.enter(c)
+	for verdict == early && time.Since(now) < acceptPause { // meanwhile the kernel holds the others
+		time.Sleep(time.Millisecond)
+		verdict = s.crowd.enter(c)
+	}
 	if verdict != welcomed {
 		c.verdict = TooManyConnections
 		s.jams.Do(func() {
 			s.log.Warn("refusing connections at WEIR_MAX_CONNECTIONS, or for want of descriptors", "limit", s.opts.MaxConnections)
 		})
 	}
-	if verdict == shutOut {
+	if verdict > tolerated {
 		socket.Break()
 		socket.Close()
 	} else {

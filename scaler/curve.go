@@ -29,15 +29,20 @@ func newCurve(p point) curve {
 }
 
 // learn weighs each guess by how well it foretold p. The app may have changed its
-// capacity or its speed in the meantime, which is given in reaction times.
-func (c curve) learn(p point, meantime float64) {
+// capacity or its speed in the meantime, which is given in reaction times. Or, by
+// the chance of a hiccup, p is slow for a reason that has passed.
+func (c curve) learn(p point, meantime, hiccup float64) {
 	all := c.overall()
 	for i := range c {
 		g := &c[i]
 		base := math.Log(p.latency / g.slowdown(p.inFlight))
 		resized := belief{meantime * newCapacity * g.prior(), all.base, all.variance}
 		retimed := belief{meantime * newSpeed * (g.weight + g.prior()/4), all.base, 1}
-		g.belief = g.seeing(base, p.variance).or(resized.seeing(base, p.variance)).or(retimed.seeing(base, p.variance))
+		unmoved := g.belief
+		if unmoved.weight *= hiccup; base < g.base {
+			unmoved.weight = 0
+		}
+		g.belief = g.seeing(base, p.variance).or(resized.seeing(base, p.variance)).or(retimed.seeing(base, p.variance)).or(unmoved)
 	}
 	c.normalise()
 }
@@ -53,6 +58,9 @@ func (c curve) expect(low, high float64) {
 	}
 	c.normalise()
 }
+
+// base is the latency with no load.
+func (c curve) base() float64 { return math.Exp(c.overall().base) }
 
 func (c curve) overall() (all belief) {
 	for i := range c {

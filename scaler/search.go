@@ -9,6 +9,8 @@ const (
 	// upUrge and downUrge, and with each point by doubt times the throughput that is
 	// at stake on that side.
 	upUrge, downUrge, doubt = 2, 0.3, 8
+	// hiccups is how often the shortest window is spoiled by a pause of the machine or the app.
+	hiccups = 0.1
 	// A probe down goes just under the knee that the app has at least, by this chance.
 	downChance = 0.25
 )
@@ -41,7 +43,7 @@ func newSearch(c curve) search { return search{curve: c, down: 0.9} }
 // seek learns from a point, and goes to the best limit or probes beside it.
 func (l *limitLaw) seek(p point, w window) {
 	meantime := min(w.elapsed/reactTime, w.successes/reactAnswers, 1)
-	l.curve.learn(p, meantime)
+	l.curve.learn(p, meantime, hiccups*square(min(1, shortest/w.elapsed)))
 	l.easyFor, l.highest = 0, max(l.highest, p.inFlight)
 
 	top, why, taste := l.reach(p, w), Knee, l.taste()
@@ -72,7 +74,8 @@ func (l *limitLaw) seek(p point, w window) {
 		l.set(best, why)
 	case mayDip && l.down >= max(1, l.up):
 		l.down = 0
-		dip := min(used, l.curve.knee(downChance)) / hair
+		// Under a gentle bend, latency is back to its base only well below the best limit.
+		dip := min(min(used, l.curve.knee(downChance))/hair, hair*p.inFlight*l.curve.base()/p.latency)
 		if !l.saturated {
 			dip = min(dip, used/2)
 		}

@@ -81,6 +81,9 @@ func (h *Head) Size() int { return len(h.text) + len(h.fields)*int(unsafe.Sizeof
 // Footprint returns about how many bytes of memory h holds.
 func (h *Head) Footprint() int { return cap(h.text) + cap(h.fields)*int(unsafe.Sizeof(Field{})) }
 
+// Grow makes room for n more bytes of text.
+func (h *Head) Grow(n int) { h.text = slices.Grow(h.text, min(n, MaxHead-len(h.text))) }
+
 // Compact gives up the memory that h has kept from earlier messages, if that is most of it.
 func (h *Head) Compact() {
 	if h.Footprint() > 2*h.Size()+gulp {
