@@ -184,5 +184,5 @@ func (c *countLaw) width() float64 {
 	case c.limit.curve == nil:
 		return 1
 	}
-	return max(1, math.Floor(0.8*c.each*c.limit.curve.base()))
+	return max(1, math.Floor(0.8*c.each*c.limit.unloaded))
 }

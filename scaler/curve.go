@@ -20,7 +20,8 @@ func newCurve(p point) curve {
 	for i := range kneesAnOctave * octaves {
 		for s := range shapes {
 			g := guess{knee: math.Exp2(float64(i) / kneesAnOctave), shape: &shapes[s]}
-			g.belief = belief{g.prior(), math.Log(p.latency / g.slowdown(p.inFlight)), p.variance}
+			slow := g.slowdown(p.inFlight) // a great one is unlikely
+			g.belief = belief{g.prior() / max(1, slow/firstLimit), math.Log(p.latency / slow), p.variance}
 			c = append(c, g)
 		}
 	}
@@ -58,9 +59,6 @@ func (c curve) expect(low, high float64) {
 	}
 	c.normalise()
 }
-
-// base is the latency with no load.
-func (c curve) base() float64 { return math.Exp(c.overall().base) }
 
 func (c curve) overall() (all belief) {
 	for i := range c {

@@ -45,12 +45,13 @@ func (l *law) step(now look, workers []member, fleet Fleet) relief {
 	}
 	l.traffic.step(now, fleet.hold())
 	now.looped = l.traffic.looped()
-	relief := l.stall.step(now)
+	var r relief
 	if l.limit != nil && now.fixed > 0 {
+		r = l.stall.step(now, l.limit.base())
 		l.stepLimit(now, workers)
 	}
-	if l.split.active() && relief.idleAge > 0 { // one worker's requests are work, however brisk another's are
-		relief.idleAge = min(max(relief.idleAge, idleAge*l.split.slowest), most)
+	if l.split.active() && r.idleAge > 0 { // one worker's requests are work, however brisk another's are
+		r.idleAge = min(max(r.idleAge, idleAge*l.split.slowest), most)
 	}
 	l.load = l.traffic.load(now.queued)
 	if l.scales() {
@@ -59,7 +60,7 @@ func (l *law) step(now look, workers []member, fleet Fleet) relief {
 			l.load *= min(1, float64(l.count.target)/float64(l.count.fits(fleet)))
 		}
 	}
-	return relief
+	return r
 }
 
 func (l *law) stepLimit(now look, workers []member) {

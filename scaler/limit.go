@@ -89,13 +89,16 @@ func (l *limitLaw) follow(w window, now look) {
 	looping := now.looped > patience*max(1, p.latency) || now.looped > 0 && (raised || l.curve != nil)
 	steady := (looping || w.inFlight() > fullShare*float64(l.ceiling)) && p.latency > instant && p.inFlight > changed
 	tooSlow := l.maxDuration > 0 && p.latency > l.maxDuration
+	crowded := l.wary && !l.saturated && p.inFlight > firstLimit && p.slower(l.calm, square(changed)) // a worker may be queueing
 	if pressed {
 		l.measured.record(l.limit, w.rate())
 	}
 	switch {
 	case l.calm.latency == 0:
 		l.start(p, w, now)
-	case pressed || sinking || steady || tooSlow:
+	case w.starved > 0 && !tooSlow && l.copes(w):
+		l.settle(2*l.home, Headroom)
+	case pressed || sinking || steady || tooSlow || crowded:
 		if l.curve == nil {
 			if l.calm.variance > 0.5 || !pressed && !p.slower(l.calm, changed) { // too vague, or never calm
 				l.calm = p
@@ -111,9 +114,20 @@ func (l *limitLaw) follow(w window, now look) {
 	}
 }
 
+// copes reports whether an app that has filled an open limit still keeps up, as one
+// does that has only got slower. It is given the benefit of that doubt once.
+func (l *limitLaw) copes(w window) bool {
+	return l.curve == nil && !l.starting && w.arrivals < square(hair)*w.ended &&
+		float64(l.home) < changed*headroom*max(1, l.calmRate*l.calm.latency)
+}
+
 // open keeps the limit out of the way of an app that keeps up. The calm latency
 // rises only until it is known well, or it would follow a growing overload.
 func (l *limitLaw) open(p point, w window) {
+	if l.curve != nil { // p has the backlog in it
+		l.calm.latency, l.calmAnswers = max(l.base(), instant), max(l.calmAnswers, 2*fewest)
+		l.calm.variance = square(coarse)
+	}
 	l.search, l.starting = search{}, false
 	unsure := l.meter.uneven > square(fine/2)*l.calmAnswers
 	if unsure && !p.slower(l.calm, changed) || l.calm.latency > p.latency*math.Exp(confidence*math.Sqrt(p.variance)) {
@@ -132,6 +146,14 @@ func (l *limitLaw) open(p point, w window) {
 	default:
 		l.set(l.home, Restore)
 	}
+}
+
+// base is the latency with no load, or zero before the first answers.
+func (l *limitLaw) base() float64 {
+	if l.curve == nil {
+		return l.calm.latency
+	}
+	return l.unloaded
 }
 
 // settle makes limit the one to hold.

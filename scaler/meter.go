@@ -47,7 +47,7 @@ func (m *meter) ready(wanted float64) bool {
 	case w.failing():
 		return true
 	case m.latency == 0:
-		return answered && w.successes >= max(firstLimit, w.inFlight()/2)
+		return (answered || w.elapsed > slowAnswer && w.successes >= leastAnswers) && w.successes >= max(firstLimit, w.inFlight()/2)
 	case w.elapsed < shortest || w.successes <= firstLimit:
 		return false
 	}

@@ -126,7 +126,7 @@ func (s *Scaler[T]) look(fleet Fleet) ([]Decision, time.Duration) {
 	pause := idleLook
 	if !wasEmpty || now.running+now.queued > 0 || now.arrivals > 0 {
 		s.asleep.Store(false)
-		pause = min(max(duration(s.law.stall.usual/8), quickestLook), slowestLook)
+		pause = min(max(duration(s.law.traffic.lately.meanTook()/8), quickestLook), slowestLook)
 	}
 	workers := s.reader.readMembers(now.elapsed)
 	if s.opts.Fleet == nil {

@@ -32,24 +32,27 @@ func (l *limitLaw) taste() taste {
 // A search is what a limitLaw knows of an app that has not kept up.
 type search struct {
 	curve     curve   // nil while the limit is open
+	unloaded  float64 // its latency with no load
 	highest   float64 // the most in flight at any of its points
 	up, down  float64 // the urges to probe
 	saturated bool    // a higher limit would likely add no throughput
 }
 
 // newSearch soon probes down, since the latency with no load is what places the knee.
-func newSearch(c curve) search { return search{curve: c, down: 0.9} }
+func newSearch(c curve) search {
+	return search{curve: c, unloaded: math.Exp(c.overall().base), down: 0.9}
+}
 
 // seek learns from a point, and goes to the best limit or probes beside it.
 func (l *limitLaw) seek(p point, w window) {
 	meantime := min(w.elapsed/reactTime, w.successes/reactAnswers, 1)
 	l.curve.learn(p, meantime, hiccups*square(min(1, shortest/w.elapsed)))
-	l.easyFor, l.highest = 0, max(l.highest, p.inFlight)
+	l.easyFor, l.highest, l.unloaded = 0, max(l.highest, p.inFlight), math.Exp(l.curve.overall().base)
 
 	top, why, taste := l.reach(p, w), Knee, l.taste()
 	best := l.curve.best(top, taste.charge)
 	l.saturated = l.curve.under(changed*min(float64(best), max(p.inFlight, float64(l.limit)))) > 1-downChance
-	if l.maxDuration == 0 {
+	if l.starting = l.starting && best == top; l.maxDuration == 0 {
 		best = min(max(best, l.leap(p)), l.ceiling)
 	} else if p.latency > l.maxDuration {
 		why = TooSlow
@@ -75,7 +78,7 @@ func (l *limitLaw) seek(p point, w window) {
 	case mayDip && l.down >= max(1, l.up):
 		l.down = 0
 		// Under a gentle bend, latency is back to its base only well below the best limit.
-		dip := min(min(used, l.curve.knee(downChance))/hair, hair*p.inFlight*l.curve.base()/p.latency)
+		dip := min(min(used, l.curve.knee(downChance))/hair, hair*p.inFlight*l.unloaded/p.latency)
 		if !l.saturated {
 			dip = min(dip, used/2)
 		}

@@ -1,6 +1,9 @@
 package scaler
 
-import "math"
+import (
+	"cmp"
+	"math"
+)
 
 const (
 	// A request counts as idle once it is idleAge times the usual latency old, and
@@ -25,16 +28,17 @@ const (
 type stall struct {
 	usual   float64 // the geometric mean latency
 	answers float64 // behind it
-	lately  float64 // the last few answers' latency over that
+	lately  float64 // the last few answers' latency over that with no load
 
 	sinceBrisk float64
 	silent     float64 // how long waiters have seen no answer
 	probes     int     // since then
 	sweepIn    float64
 
-	leaving   float64 // idle requests that end, a second
-	wasting   float64 // slots taken by requests that turn out idle
-	allowance int     // added to the limit for those
+	unanswered float64 // requests in flight, less what the answers could account for
+	leaving    float64 // idle requests that end, a second
+	wasting    float64 // slots taken by requests that turn out idle
+	allowance  int     // added to the limit for those
 }
 
 // A relief is what to do about a stall.
@@ -43,20 +47,25 @@ type relief struct {
 	idleAge  float64 // if not zero, older requests no longer count against it
 }
 
-func (s *stall) step(now look) (r relief) {
-	answered := s.hear(now)
+// step takes a look, and the latency with no load if that is known.
+func (s *stall) step(now look, base float64) (r relief) {
+	answered := s.hear(now, base)
 	fresh := 1 - math.Exp(-now.elapsed/pollMemory)
 	s.wasting += fresh * (ratio(now.wasted, now.elapsed) - s.wasting)
 	s.leaving += fresh * (ratio(now.ended-now.successes, now.elapsed) - s.leaving)
 	age, trust := s.age(), 0.0
-	if float64(now.idle) >= somePolls+pollLife*s.leaving && pollAge*s.usual < pollMemory {
+	if float64(now.idle) >= max(somePolls, float64(now.running)/2)+pollLife*s.leaving && pollAge*s.usual < pollMemory {
 		age = pollAge * s.usual
 		trust = max(2*shortest, 4*age)
 	}
+	// While answers account for most of what is in flight, the old requests are likely work too.
+	s.unanswered += (1 - math.Exp(-now.elapsed/max(period, s.usual))) * (ratio(now.busy-unanswered*now.took, now.elapsed) - s.unanswered)
 	// No more than the open polls would take if each came again after twice pollLife.
 	s.allowance = int(math.Round(min(2*s.wasting, float64(now.idle)*age/(2*pollLife), most)))
 	if s.sweepIn -= now.elapsed; s.answers > 0 && s.sinceBrisk <= trust && (s.sweepIn <= 0 || now.starved > 0) {
-		r.idleAge, s.sweepIn = age, sweepEvery
+		if r.idleAge, s.sweepIn = age, sweepEvery; s.unanswered < 0 {
+			r.idleAge = 4 * s.age()
+		}
 	}
 
 	if answered || now.starved == 0 {
@@ -71,7 +80,7 @@ func (s *stall) step(now look) (r relief) {
 func (s *stall) age() float64 { return max(1, idleAge*s.usual) }
 
 // hear reports whether now has answers, other than the ends of long polls.
-func (s *stall) hear(now look) bool {
+func (s *stall) hear(now look, base float64) bool {
 	if s.sinceBrisk += now.elapsed; now.empty() {
 		return false
 	}
@@ -80,7 +89,7 @@ func (s *stall) hear(now look) bool {
 		s.usual = took
 	}
 	// One quick answer may be luck, but after a silence it is all there is to go by.
-	s.lately += min(0.5, max(now.successes/leastAnswers, s.silent/s.age())) * (min(took/s.usual, idleAge) - s.lately)
+	s.lately += min(0.5, max(now.successes/leastAnswers, s.silent/s.age())) * (min(took/min(s.usual, cmp.Or(base, s.usual)), idleAge) - s.lately)
 	if s.sinceBrisk = 0; s.lately > brisk {
 		s.sinceBrisk = math.Inf(1)
 	}
@@ -90,7 +99,7 @@ func (s *stall) hear(now look) bool {
 	s.answers = min(s.answers+now.successes, usualMemory)
 	memory := s.answers
 	if took > brisk*s.usual {
-		memory = usualMemory
+		memory *= 4
 	}
 	s.usual *= math.Pow(took/s.usual, min(1, now.successes/memory))
 	return true

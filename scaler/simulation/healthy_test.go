@@ -20,7 +20,7 @@ func againstNoProxy(d draw, run func(*world, scaler.Options) float64) []float64 
 	if served < 1 {
 		// The cap only bounds the memory that an app's collapse takes.
 		alone := run(newWorld(d.seed, d.service, limiter.Options{Limit: 5000}), scaler.Options{FixedLimit: true})
-		served = min(1, served/alone)
+		served = min(1, (served+1e-9)/(alone+1e-9)) // both may be zero
 	}
 	return []float64{served}
 }
