@@ -71,7 +71,7 @@ func (p *Pool[T]) acquire(ctx context.Context, req Request) (Lease[T], error) {
 	if ctx.Err() != nil {
 		return Lease[T]{}, context.Cause(ctx)
 	}
-	now := p.lock()
+	now := p.lockTimed(req.MinDuration > 0)
 	t := p.arrive(req, now)
 	p.count(t)
 	if t.state == waiting {
@@ -79,8 +79,9 @@ func (p *Pool[T]) acquire(ctx context.Context, req Request) (Lease[T], error) {
 	}
 	switch t.state {
 	case waiting:
+		timed := p.timed
 		p.unlock(now)
-		return p.wait(ctx, t)
+		return p.wait(ctx, t, timed)
 	case refused:
 		return Lease[T]{}, p.dismiss(t, now)
 	}
@@ -97,7 +98,7 @@ func (p *Pool[T]) dismiss(t *ticket[T], now time.Duration) error {
 }
 
 func (p *Pool[T]) try(req Request) (Lease[T], error) {
-	now := p.lock()
+	now := p.lockTimed(req.MinDuration > 0)
 	defer p.unlock(now)
 	t := p.arrive(req, now)
 	if t.state == waiting {
@@ -156,11 +157,15 @@ func (p *Pool[T]) enqueue(t *ticket[T], now time.Duration) {
 		}
 		p.evict(last, ErrQueueFull, now)
 	}
-	p.emit(Event[T]{Kind: Queued}, now)
+	p.emit(Event[T]{Kind: Queued})
 }
 
 // wait blocks until t is granted or refused. A waiter that is granted needs no lock.
-func (p *Pool[T]) wait(ctx context.Context, t *ticket[T]) (Lease[T], error) {
+func (p *Pool[T]) wait(ctx context.Context, t *ticket[T], timed bool) (Lease[T], error) {
+	var began time.Duration
+	if !timed {
+		began = time.Since(p.made)
+	}
 	if t.OnWait != nil {
 		t.OnWait()
 	}
@@ -186,6 +191,10 @@ func (p *Pool[T]) wait(ctx context.Context, t *ticket[T]) (Lease[T], error) {
 		t.lease().Finish(Result{Outcome: Unmeasured, Abandoned: true})
 		return Lease[T]{}, context.Cause(ctx)
 	}
+	t.waited = t.started - t.arrived
+	if !timed {
+		t.waited = t.Waited + time.Since(p.made) - began
+	}
 	return t.lease(), nil
 }
 
@@ -203,14 +212,14 @@ func (p *Pool[T]) withdraw(t *ticket[T], err error) {
 func (p *Pool[T]) admit(t *ticket[T], r *Resource[T], now time.Duration) {
 	p.queue.serve(t, now)
 	p.grant(t, r, now)
-	t.ready <- struct{}{}
+	t.alsoWoken, p.woken = p.woken, t
 }
 
 // evict takes a waiter out of the queue and wakes it with err.
 func (p *Pool[T]) evict(t *ticket[T], err error, now time.Duration) {
 	p.queue.remove(t)
 	p.refuse(t, err, now)
-	t.ready <- struct{}{}
+	t.alsoWoken, p.woken = p.woken, t
 }
 
 func (p *Pool[T]) refuse(t *ticket[T], err error, now time.Duration) {
@@ -220,5 +229,5 @@ func (p *Pool[T]) refuse(t *ticket[T], err error, now time.Duration) {
 	t.state, t.err = refused, err
 	p.refusals++
 	p.queue.record(t.Priority != Background)
-	p.emit(Event[T]{Kind: Refused, Waited: now - t.arrived, Err: err}, now)
+	p.emit(Event[T]{Kind: Refused, Waited: now - t.arrived, Err: err})
 }

@@ -33,6 +33,7 @@ type Gate struct {
 
 // NewGate returns a gate for use with this pool only.
 func (p *Pool[T]) NewGate(opts GateOptions) *Gate {
+	defer p.unlock(p.lockTimed(true))
 	g := &Gate{limit: opts.Limit, minDuration: opts.MinDuration, epoch: p.epoch}
 	if opts.Rate > 0 {
 		g.rate = rate.NewLimiter(min(rate.Limit(opts.Rate), rate.Inf), max(opts.Burst, 1))

@@ -21,26 +21,23 @@ const (
 // An Event is what a hook is told.
 type Event[T any] struct {
 	Kind EventKind
-	// At is the time since the pool was made.
-	At time.Duration
 	// Resource is nil for Queued and Refused.
 	Resource *Resource[T]
 	// Waited is the time in the queue, for Acquired and Refused.
 	Waited time.Duration
 	// Err is the reason, for Refused.
 	Err error
-	// Took, Outcome and Idle describe the use of the slot, for Detached and
+	// Took and Outcome describe the use of the slot, for Detached and
 	// Released. The release of a lease that has no slot is Unmeasured.
 	Took    time.Duration
 	Outcome Outcome
-	Idle    bool
 }
 
 // Hook has f called with every event from now on, in order, until remove is
 // called. The pool is locked meanwhile: f must be quick, and must not use the
 // pool, its leases or the methods of its resources.
 func (p *Pool[T]) Hook(f func(Event[T])) (remove func()) {
-	defer p.unlock(p.lock())
+	defer p.unlock(p.lockTimed(true))
 	p.hooks = append(p.hooks, &f)
 	return func() {
 		defer p.unlock(p.lock())
@@ -48,8 +45,7 @@ func (p *Pool[T]) Hook(f func(Event[T])) (remove func()) {
 	}
 }
 
-func (p *Pool[T]) emit(event Event[T], now time.Duration) {
-	event.At = now
+func (p *Pool[T]) emit(event Event[T]) {
 	for _, hook := range p.hooks {
 		(*hook)(event)
 	}

@@ -29,25 +29,39 @@ func (t *ticket[T]) counters() [2]*learned {
 	return [...]*learned{&t.pool.learned, &t.resource.learned}
 }
 
+// clock brings the totals of time up to a change of t's state.
+func (t *ticket[T]) clock(to state, now time.Duration) {
+	for i, l := range t.counters() {
+		if busy := l.busy.seconds(now); t.state == waiting {
+			t.busyBefore[i] = busy
+		} else if to == idle {
+			l.work.Wasted += (now - t.changed).Seconds()
+		}
+	}
+	t.changed = now
+}
+
 // tally adds the end of a slot's use to the totals of the pool and the resource.
 func (t *ticket[T]) tally(took time.Duration, outcome Outcome, now time.Duration) {
-	seconds, share := float64(took)/float64(time.Second), float64(took)/float64(max(now-t.started, 1))
 	for i, l := range t.counters() {
 		if l.work.Ended++; t.state == idle {
 			continue
 		}
-		l.work.Seconds += seconds
-		l.work.Squares += seconds * seconds
-		l.work.Company += share * (l.busy.seconds(now) - t.busyBefore[i])
 		if outcome == Succeeded {
 			l.work.Succeeded++
+		}
+		if took > 0 {
+			seconds := float64(took) / float64(time.Second)
+			l.work.Seconds += seconds
+			l.work.Squares += seconds * seconds
+			l.work.Company += (l.busy.seconds(now) - t.busyBefore[i]) * float64(took) / float64(now-t.started)
 		}
 	}
 }
 
 // SetLearnedLimit caps the busy leases in the whole pool. Zero lifts the cap.
 func (p *Pool[T]) SetLearnedLimit(limit int) {
-	defer p.unlock(p.lock())
+	defer p.unlock(p.lockTimed(true))
 	p.learned.limit = limit
 }
 
@@ -86,7 +100,7 @@ func (l Lease[T]) SetFlowing() {
 // IdleOlder marks as idle the busy leases that are older than age. It keeps work
 // that has stalled from filling a learned limit.
 func (p *Pool[T]) IdleOlder(age time.Duration) {
-	now := p.lock()
+	now := p.lockTimed(true)
 	defer p.unlock(now)
 	for t := range p.leases.all {
 		if now-t.started <= age {

@@ -14,6 +14,7 @@ import (
 func TestWorkLeavesOutIdleLeasesAndCountsOnlySuccesses(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		pool := limiter.NewSlots(4, limiter.Options{})
+		pool.Stats()
 		for _, end := range []func(limiter.Lease[struct{}]){
 			func(l limiter.Lease[struct{}]) { l.Finish(limiter.Result{Paused: time.Second}) },
 			func(l limiter.Lease[struct{}]) { l.Finish(limiter.Result{Outcome: limiter.Failed}) },
@@ -62,6 +63,7 @@ func TestOverbookingPassesLearnedLimitsButNoFixedOne(t *testing.T) {
 func TestWorkRecordsTheCompanyOfEachLeaseAndTheTimeThatIdleOnesWasted(t *testing.T) {
 	bubble(t, func(t *testing.T) {
 		pool := limiter.NewSlots(4, limiter.Options{})
+		pool.Stats()
 		work, poll := take(t, pool), take(t, pool)
 		poll.SetFlowing()
 		poll.SetFlowing()

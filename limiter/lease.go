@@ -63,10 +63,10 @@ func (l Lease[T]) end(result Result) {
 func (l Lease[T]) Detach() {
 	l.change(func(p *Pool[T], t *ticket[T], now time.Duration) {
 		if t.state != detached {
-			event := Event[T]{Kind: Detached, Resource: t.resource, Took: now - t.started, Idle: t.state == idle}
+			event := Event[T]{Kind: Detached, Resource: t.resource, Took: now - t.started}
 			t.tally(event.Took, Succeeded, now)
 			p.free(t, now)
-			p.emit(event, now)
+			p.emit(event)
 		}
 	})
 }

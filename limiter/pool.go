@@ -42,11 +42,13 @@ type Options struct {
 // runs no goroutine of its own.
 type Pool[T any] struct {
 	opts  Options
-	epoch time.Time // times inside the pool count from here, which halves the cost of reading them
+	made  time.Time
 	stock *stock[T] // nil unless made by NewLazy
 
 	mu sync.Mutex
 	// Guarded by mu, as are all fields of the pool's gates, resources and tickets.
+	timed     bool                  // the clock runs; until something needs it, it stands at zero
+	epoch     time.Time             // times inside the pool count from here, which halves the cost of reading them
 	resources ranking[*Resource[T]] // those not draining, the next to be used first
 	capacity  int                   // the sum of their slots
 	gate      *Gate
@@ -62,6 +64,7 @@ type Pool[T any] struct {
 	refusals  uint64
 	uses      uint64 // counts grants and releases, to tell which resource was used last
 	hooks     []*func(Event[T])
+	woken     *ticket[T]    // the waiters to tell once the mutex is dropped, since that is slow
 	quiet     chan struct{} // closed when the pool empties; nil unless Wait is blocked
 	closed    error         // nil or ErrClosed
 	spare     spares[ticket[T]]
@@ -69,9 +72,12 @@ type Pool[T any] struct {
 
 // New returns a pool with no resources yet. See [Pool.Add].
 func New[T any](opts Options) *Pool[T] {
-	p := &Pool[T]{opts: opts, epoch: time.Now(), tenants: tenants{limit: opts.TenantLimit, named: map[string]int{}}}
+	p := &Pool[T]{opts: opts, made: time.Now(), tenants: tenants{limit: opts.TenantLimit, named: map[string]int{}}}
 	p.queue.order = opts.Order
-	p.gate = p.NewGate(GateOptions{Limit: opts.Limit, Rate: opts.Rate, Burst: opts.Burst})
+	p.gate = &Gate{limit: opts.Limit}
+	if opts.Rate > 0 || opts.MinDuration > 0 {
+		p.gate = p.NewGate(GateOptions{Limit: opts.Limit, Rate: opts.Rate, Burst: opts.Burst})
+	}
 	return p
 }
 
@@ -152,9 +158,19 @@ func await(ctx context.Context, done <-chan struct{}) error {
 }
 
 // lock takes the mutex and returns the time, which so never runs backwards.
-func (p *Pool[T]) lock() time.Duration {
+func (p *Pool[T]) lock() time.Duration { return p.lockTimed(false) }
+
+// lockTimed is lock, and starts the clock if that is needed. Reading it is half
+// of what a lease costs, and a pool that only counts can do without.
+func (p *Pool[T]) lockTimed(needed bool) time.Duration {
 	p.mu.Lock()
-	return time.Since(p.epoch)
+	if p.timed {
+		return time.Since(p.epoch)
+	}
+	if needed {
+		p.timed, p.epoch = true, time.Now()
+	}
+	return 0
 }
 
 // unlock serves whoever can now be served, then drops the mutex. Every change
@@ -167,7 +183,14 @@ func (p *Pool[T]) unlock(now time.Duration) {
 		close(p.quiet)
 		p.quiet = nil
 	}
+	woken := p.woken
+	p.woken = nil
 	p.mu.Unlock()
+	for woken != nil {
+		t := woken
+		woken, t.alsoWoken = t.alsoWoken, nil
+		t.ready <- struct{}{}
+	}
 }
 
 // dispatch grants slots to waiters until one of the two runs out.

@@ -190,10 +190,10 @@ func TestHooksSeeEachStepUntilRemoved(t *testing.T) {
 			{Kind: limiter.Acquired, Resource: r},
 			{Kind: limiter.Queued},
 			{Kind: limiter.Refused, Err: limiter.ErrQueueFull},
-			{Kind: limiter.Released, Resource: r, At: 3 * s, Took: 2 * s, Outcome: limiter.Failed},
-			{Kind: limiter.Acquired, Resource: r, At: 3 * s, Waited: 3 * s},
-			{Kind: limiter.Detached, Resource: r, At: 4 * s, Took: s},
-			{Kind: limiter.Released, Resource: r, At: 4 * s, Outcome: limiter.Unmeasured},
+			{Kind: limiter.Released, Resource: r, Took: 2 * s, Outcome: limiter.Failed},
+			{Kind: limiter.Acquired, Resource: r, Waited: 3 * s},
+			{Kind: limiter.Detached, Resource: r, Took: s},
+			{Kind: limiter.Released, Resource: r, Outcome: limiter.Unmeasured},
 		}, events)
 	})
 }
@@ -202,6 +202,7 @@ func TestStatsAddUpOverTime(t *testing.T) {
 	bubble(t, func(t *testing.T) {
 		pool := limiter.New[string](limiter.Options{})
 		resource := pool.Add("a", 2)
+		pool.Stats()
 		first := take(t, pool)
 		pass(time.Second)
 		second, waiter := take(t, pool), call(t, pool, limiter.Request{})

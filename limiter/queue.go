@@ -102,13 +102,16 @@ func (q *queue[T]) joinRota(l *lane[T]) {
 // serve removes a waiter that has had its tenant's turn. The turn is spent at
 // every open gate, or the tenant's other waiters would bar those behind them.
 func (q *queue[T]) serve(t *ticket[T], now time.Duration) {
+	defer q.remove(t)
+	if len(q.classes) == 1 && t.lane.class.rota.len == 1 { // there is nobody to take turns with
+		return
+	}
 	for _, c := range q.classes {
 		if l := c.tenants[t.Tenant]; l != nil && c.priority == t.Priority && c.gate.open(now) {
 			c.rota.remove(l)
 			q.joinRota(l)
 		}
 	}
-	q.remove(t)
 }
 
 func (q *queue[T]) remove(t *ticket[T]) {

@@ -31,7 +31,7 @@ func (p *Pool[T]) Add(value T, slots int) *Resource[T] {
 	r := &Resource[T]{Value: value, pool: p, lastEnd: now}
 	heap.Push(&p.resources, r)
 	r.resize(slots)
-	p.emit(Event[T]{Kind: Resized, Resource: r}, now)
+	p.emit(Event[T]{Kind: Resized, Resource: r})
 	return r
 }
 
@@ -42,7 +42,7 @@ func (r *Resource[T]) Resize(slots int) {
 	defer r.pool.unlock(now)
 	if r.drained == nil {
 		r.resize(slots)
-		r.pool.emit(Event[T]{Kind: Resized, Resource: r}, now)
+		r.pool.emit(Event[T]{Kind: Resized, Resource: r})
 	}
 }
 
@@ -56,7 +56,7 @@ func (r *Resource[T]) Drain() <-chan struct{} {
 		heap.Remove(&r.pool.resources, r.index)
 		r.drained = make(chan struct{})
 		r.settle()
-		r.pool.emit(Event[T]{Kind: Resized, Resource: r}, now)
+		r.pool.emit(Event[T]{Kind: Resized, Resource: r})
 	}
 	return r.drained
 }

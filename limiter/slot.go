@@ -17,7 +17,9 @@ func (p *Pool[T]) grant(t *ticket[T], r *Resource[T], now time.Duration) {
 	}
 	p.attach(t, r, now)
 	p.setState(t, busy, now)
-	p.emit(Event[T]{Kind: Acquired, Resource: r, Waited: now - t.arrived}, now)
+	if len(p.hooks) > 0 {
+		p.emit(Event[T]{Kind: Acquired, Resource: r, Waited: now - t.arrived})
+	}
 }
 
 // attach records that t uses r.
@@ -41,18 +43,15 @@ func (p *Pool[T]) setState(t *ticket[T], to state, now time.Duration) {
 	if to == busy {
 		change++
 	}
-	for i, l := range t.counters() {
-		l.busy.add(change, now)
-		if t.state == waiting {
-			t.busyBefore[i] = l.busy.seconds(now)
-		} else if to == idle {
-			l.work.Wasted += (now - t.changed).Seconds()
-		}
+	if p.timed {
+		t.clock(to, now)
 	}
+	p.learned.busy.level += change
+	t.resource.learned.busy.level += change
 	if to == idle && p.starved.level > 0 { // newcomers should not wait behind more of its kind
 		p.queue.record(true)
 	}
-	t.state, t.changed = to, now
+	t.state = to
 	t.resource.rerank()
 }
 
@@ -94,7 +93,7 @@ func (p *Pool[T]) end(t *ticket[T], result Result, now time.Duration) {
 	p.uses++
 	r.leases--
 	r.lastUse, r.lastEnd = p.uses, now
-	event := Event[T]{Kind: Released, Resource: r, Outcome: result.Outcome, Idle: t.state == idle}
+	event := Event[T]{Kind: Released, Resource: r, Outcome: result.Outcome}
 	if t.state == detached {
 		event.Outcome = Unmeasured
 		r.rerank()
@@ -105,7 +104,7 @@ func (p *Pool[T]) end(t *ticket[T], result Result, now time.Duration) {
 	}
 	r.settle()
 	p.queue.record(result.Abandoned)
-	p.emit(event, now)
+	p.emit(event)
 }
 
 // after makes a change to the pool in d from now.

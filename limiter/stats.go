@@ -5,8 +5,9 @@ import (
 	"time"
 )
 
-// Stats is a pool at one moment. The fields that are totals count from the
-// pool's making: the difference of two readings describes the time between them.
+// Stats is a pool at one moment. Of the fields that are totals, the difference of
+// two readings describes the time between them. A pool that has no other need of a
+// clock starts one at its first reading, and counts ages and times from then.
 type Stats struct {
 	// Resources counts those that have slots and are not draining.
 	Resources int
@@ -39,7 +40,7 @@ type Stats struct {
 
 // Stats reads the pool's figures, in time proportional to its resources.
 func (p *Pool[T]) Stats() Stats {
-	now := p.lock()
+	now := p.lockTimed(true)
 	defer p.unlock(now)
 	s := Stats{
 		Leases:         p.leases.len,
@@ -98,7 +99,7 @@ type ResourceStats struct {
 
 // Stats reads the resource's figures.
 func (r *Resource[T]) Stats() ResourceStats {
-	now := r.pool.lock()
+	now := r.pool.lockTimed(true)
 	defer r.pool.unlock(now)
 	s := ResourceStats{
 		Slots:        r.slots,
@@ -120,8 +121,6 @@ type integral struct {
 	since time.Duration
 	sum   float64 // in nanoseconds, up to since
 }
-
-func (i *integral) add(change int, now time.Duration) { i.set(i.level+change, now) }
 
 func (i *integral) set(level int, now time.Duration) {
 	i.sum += float64(i.level) * float64(now-i.since)

@@ -27,6 +27,7 @@ type shelved[T any] struct {
 }
 
 func newStock[T any](p *Pool[T], factory Factory[T]) *stock[T] {
+	p.unlock(p.lockTimed(factory.IdleTimeout > 0))
 	var none T
 	swept := make(chan struct{})
 	close(swept)

@@ -27,14 +27,16 @@ type ticket[T any] struct {
 	started    time.Duration
 	changed    time.Duration // of its state
 	busyBefore [2]float64    // the counters' busy seconds at its start
+	waited     time.Duration
 	lane       *lane[T]
 	resource   *Resource[T]
 	value      T
 	flowing    bool
 	filled     bool // in a lazy pool, value is set
 
-	ready chan struct{} // gets one value when a waiter is granted or refused
-	timer *time.Timer
+	ready     chan struct{} // gets one value when a waiter is granted or refused
+	alsoWoken *ticket[T]    // the next in Pool.woken
+	timer     *time.Timer
 }
 
 func (p *Pool[T]) newTicket(req Request, now time.Duration) *ticket[T] {
@@ -42,7 +44,7 @@ func (p *Pool[T]) newTicket(req Request, now time.Duration) *ticket[T] {
 	if t.pool == nil {
 		t.pool, t.ready = p, make(chan struct{}, 1)
 	}
-	t.Request, t.state, t.arrived = req, waiting, now-req.Waited
+	t.Request, t.state, t.arrived, t.waited = req, waiting, now-req.Waited, req.Waited
 	t.MinDuration = max(req.MinDuration, p.opts.MinDuration)
 	return t
 }
@@ -55,7 +57,7 @@ func (p *Pool[T]) recycle(t *ticket[T]) {
 }
 
 func (t *ticket[T]) lease() Lease[T] {
-	return Lease[T]{Value: t.value, Waited: t.started - t.arrived, ticket: t, serial: t.serial}
+	return Lease[T]{Value: t.value, Waited: t.waited, ticket: t, serial: t.serial}
 }
 
 // alarm starts the ticket's timer.

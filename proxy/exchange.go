@@ -163,7 +163,7 @@ func (x *exchange) finish(err error) (reusable bool) {
 		x.record.Status = StatusClientLeft
 	}
 	x.route.observer.Observe(x.record)
-	if x.server.opts.AccessLog {
+	if x.server.opts.AccessLog != nil {
 		x.logAccess()
 	}
 	if x.over = true; whole {

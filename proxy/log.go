@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
-	"time"
 	"unicode/utf8"
 )
 
@@ -18,7 +17,7 @@ func (x *exchange) logAccess() {
 	} else if len(path) > 1 && path[0] != '/' { // an authority may have a password
 		path = nil
 	}
-	line := slog.NewRecord(time.Now(), slog.LevelInfo, "request", 0)
+	line := slog.NewRecord(x.now, slog.LevelInfo, "request", 0)
 	line.AddAttrs(
 		slog.String("request_id", clip(x.requestID())),
 		slog.String("peer", x.peer.address),
@@ -31,7 +30,7 @@ func (x *exchange) logAccess() {
 		slog.Int64("queue_us", x.record.Waited.Microseconds()),
 		slog.Int64("service_us", x.record.Service.Microseconds()),
 	)
-	_ = x.server.log.Handler().Handle(context.Background(), line) // there is nowhere to report a log's failure
+	_ = x.server.opts.AccessLog.Handle(context.Background(), line) // there is nowhere to report a log's failure
 }
 
 // maxLogged keeps a client from filling the log with long lines.

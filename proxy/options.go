@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"crypto/tls"
+	"log/slog"
 	"net/netip"
 	"time"
 )
@@ -21,8 +22,8 @@ type Options struct {
 	// ClientTimeout is the time over which a client that keeps weir waiting must
 	// move 1 KiB a second. Zero lets it be as slow as it likes.
 	ClientTimeout time.Duration
-	// AccessLog has every request logged, whatever the logger's level.
-	AccessLog bool
+	// AccessLog, if set, is given a record of every request, whatever its level.
+	AccessLog slog.Handler
 	// Unrouted is told of the requests that are refused before they have a route.
 	Unrouted Observer
 	Jobs     Jobs

@@ -14,6 +14,8 @@ const (
 	// impatience is how long requests may wait for a measurement before workers are
 	// added without one. Answers that take over slowAnswer are not waited for at all.
 	impatience = 3
+	// alone falls by this share in each window that does not confirm it.
+	fading = 0.03
 )
 
 // A countLaw learns how many workers to run. It measures what one worker can do
@@ -37,6 +39,7 @@ type countLaw struct {
 	recent window  // the last that was closed
 	base   window  // those since the workers became saturated; empty if they are not
 	each   float64 // a saturated worker's throughput; zero until one has been
+	alone  float64 // what one can do at least, going by the latency since
 
 	from    int     // the count before the trial that is under way, or zero
 	capped  bool    // the last one failed
@@ -92,8 +95,8 @@ func (c *countLaw) measure(fleet Fleet) {
 	t, w := c.traffic, c.gauge.window
 	saturated := t.starvedFor > period && (c.limit == nil || c.limit.saturated)
 	// The first measurement is wanted soon, more than it is wanted exact.
-	first := c.each == 0 && (saturated || t.starvedFor > impatience+6*t.quickest)
-	enough := w.successes >= max(fewest, 2*float64(c.sized)) && (first || c.from > 0 || (w.noise() < fine || w.successes > 4*mostAnswers))
+	first := c.each == 0 && (saturated || t.starvedFor > impatience+(firstLimit+2)*t.quickest)
+	enough := w.successes >= max(fewest, 2*float64(c.sized)) && (first || c.from > 0 || w.noise() < fine || w.successes > 4*mostAnswers)
 	if w.elapsed < c.interval || !enough && !w.failing() {
 		return
 	}
@@ -111,9 +114,7 @@ func (c *countLaw) measure(fleet Fleet) {
 		}
 	default:
 		// With no load, a worker can do at least one request after another.
-		if c.base = (window{}); c.each > 0 && !w.empty() {
-			c.each = max(c.each, ratio(1, w.meanTook()*(1+(confidence+0.5)*w.noise())))
-		}
+		c.base, c.alone = window{}, max((1-fading)*c.alone, ratio(1, w.meanTook()*(1+confidence*w.noise())))
 	}
 	if c.from > 0 || !c.base.empty() {
 		c.measured.record(c.sized, cmp.Or(c.base.rate(), w.rate()))
@@ -122,12 +123,15 @@ func (c *countLaw) measure(fleet Fleet) {
 		c.judge(fleet)
 	}
 	if c.from == 0 && c.target >= c.sized && !c.base.empty() {
-		c.each = c.base.rate() / float64(c.sized)
+		c.each, c.alone = c.base.rate()/float64(c.sized), 0
 	}
 }
 
+// capacity is what one worker can do.
+func (c *countLaw) capacity() float64 { return max(c.each, c.alone) }
+
 func (c *countLaw) decide(now look, fleet Fleet) {
-	t, n, each := c.traffic, float64(c.target), c.each
+	t, n, each := c.traffic, float64(c.target), c.capacity()
 	demand, starved := t.demand, t.starvedFor > 0
 	if starved {
 		demand += float64(now.queued) / drainTime
@@ -136,7 +140,7 @@ func (c *countLaw) decide(now look, fleet Fleet) {
 	if now.looped > 0 {
 		clients = float64(now.running+now.queued) / c.width()
 	}
-	settled := c.sinceChange > fleet.hold()
+	want, settled := ratio(max(spare*t.demand, demand), each), c.sinceChange > fleet.hold()
 	switch l := c.limit; {
 	case c.each == 0 && t.starvedFor > impatience && (t.quickest == 0 || t.quickest > slowAnswer):
 		if c.grow(min(2*n, float64(now.running+now.queued)), Backlog, fleet) {
@@ -149,16 +153,17 @@ func (c *countLaw) decide(now look, fleet Fleet) {
 	case l != nil && c.sinceSized > warmUp && n > leastLeap*l.needs() && c.target > l.home+1:
 		c.fail(c.ladder.toward(c.target, l.home), Bottleneck, fleet)
 	case starved && !c.base.empty():
-		c.try(max(max(spare*t.demand, demand)/each, clients), fleet)
+		c.try(max(want, clients), fleet)
 	case demand > growAt*each*n && !c.capped:
-		if want := max(spare*t.demand, demand) / each; !starved && want < leastLeap*n+1 { // too small a step to judge
+		if !starved && want < leastLeap*n+1 { // too small a step to judge
 			c.grow(want, Demand, fleet)
 		} else {
 			c.try(want, fleet)
 		}
 	case t.easyFor > period:
-		if want := math.Ceil(max(keepSpare*t.peak()/each, clients)); want < growAt*n || want < n && settled {
-			c.set(c.ladder.toward(c.target, round(want)), Spare)
+		if keep := math.Ceil(max(keepSpare*t.peak()/each, clients)); keep < growAt*n || keep < n && settled {
+			c.set(c.ladder.toward(c.target, round(keep)), Spare)
+			c.capped, c.leap = false, mostLeap
 		}
 	}
 }
@@ -184,5 +189,5 @@ func (c *countLaw) width() float64 {
 	case c.limit.curve == nil:
 		return 1
 	}
-	return max(1, math.Floor(0.8*c.each*c.limit.unloaded))
+	return max(1, math.Floor(c.each*c.limit.unloaded/spare))
 }

@@ -79,7 +79,7 @@ type Decision struct {
 
 	// Throughput is recent successes a second, and Demand arrivals a second.
 	Throughput, Demand float64
-	// PerWorker is the throughput of one saturated worker, or zero if none has been.
+	// PerWorker is the throughput that one worker is good for, or zero if that is not known.
 	PerWorker float64
 	// Latency is the recent mean service time.
 	Latency time.Duration

@@ -167,7 +167,7 @@ func (s *Scaler[T]) announce() {
 		At:    time.Now(),
 		Limit: l.learned(), PreviousLimit: s.last.Limit,
 		Workers: l.count.target, PreviousWorkers: s.last.Workers,
-		Throughput: l.traffic.served, Demand: l.traffic.demand, PerWorker: l.count.each,
+		Throughput: l.traffic.served, Demand: l.traffic.demand, PerWorker: l.count.capacity(),
 		Latency: duration(l.traffic.lately.meanTook()), Queued: s.reader.last.Queued,
 	}
 	switch {

@@ -17,7 +17,7 @@ const (
 func (c *countLaw) try(want float64, fleet Fleet) {
 	from, n := c.target, float64(c.target)
 	if c.grow(min(max(want, leastLeap*n), c.leap*n), Trial, fleet) {
-		c.from = from
+		c.from, c.each = from, c.capacity()
 	}
 }
 
@@ -32,11 +32,12 @@ func (c *countLaw) judge(fleet Fleet) {
 	case c.ladder != nil && n < leastLeap*from && c.grow(n+1, Trial, fleet): // rungs this close are judged several at once
 	case worth > bar*(1+w.noise()):
 		c.from, c.backoff, c.leap = 0, 0, min(square(c.leap), mostLeap)
-	case c.sinceSized < warmUp || w.noise() > (1-from/n)/4 && !w.failing() && c.sinceSized < 3*warmUp:
-	case c.limit != nil && c.sinceSized < holdTime && (!c.limit.saturated || c.limit.needs() > leastLeap*float64(c.limit.home)+1):
+	case c.sinceSized < warmUp:
+	case c.sinceSized < 3*warmUp && w.noise() > (1-from/n)/4 && !w.failing(): // too close to call
+	case c.sinceSized < holdTime && c.limit != nil && c.limit.needs() > leastLeap*float64(c.limit.home)+1: // the knee is still in doubt
 	case c.ladder != nil:
 		c.fail(c.from, NoGain, fleet)
-	case c.limit != nil && c.width() < 1.5:
+	case c.limit != nil && c.width() == 1:
 		c.fail(min(max(c.limit.home, c.from), c.sized), NoGain, fleet)
 	default:
 		c.fail(min(max(round(worth), c.from), c.sized), NoGain, fleet)

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"log/slog"
+
 	"github.com/weir/weir/internal/config"
 	"github.com/weir/weir/internal/service"
 )
@@ -12,7 +14,12 @@ func (p Program) serve(args []string) error {
 	if err != nil {
 		return err
 	}
-	log := cfg.Logger(p.Stderr)
+	log := slog.New(cfg.LogHandler(p.Stderr, p.Stderr))
+	if cfg.AccessLog {
+		lines := &batch{out: p.Stderr}
+		defer lines.flush()
+		cfg.Proxy.AccessLog = cfg.LogHandler(p.Stderr, lines)
+	}
 	for _, name := range cfg.Unknown {
 		log.Warn(unknownSetting, "name", name)
 	}

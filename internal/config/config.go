@@ -39,7 +39,8 @@ type Config struct {
 	AdminToken               string
 	TLSCert, TLSKey          string // both or neither
 	DrainDelay, DrainTimeout time.Duration
-	// Proxy has zero for MaxConnections if that is to be worked out.
+	AccessLog                bool
+	// Proxy has zero for MaxConnections if that is to be worked out, and no AccessLog.
 	Proxy proxy.Options
 	// Pools has at least one, and the default pool first if there is one.
 	Pools []worker.Options
@@ -73,12 +74,12 @@ func Load(env Environment, args []string) (Config, error) {
 		TLSKey:       process.TLSKey,
 		DrainDelay:   time.Duration(process.DrainDelay),
 		DrainTimeout: time.Duration(process.DrainTimeout),
+		AccessLog:    bool(process.AccessLog),
 		Proxy: proxy.Options{
 			TrustedProxies: process.TrustedProxies,
 			MaxConnections: int(process.MaxConnections),
 			Buffer:         int64(process.Buffer),
 			ClientTimeout:  time.Duration(process.ClientTimeout),
-			AccessLog:      bool(process.AccessLog),
 			Jobs:           proxy.Jobs{Match: process.JobsMatch},
 		},
 		Jobs:      jobs.Options{Dir: process.JobsDir, TTL: time.Duration(process.JobsTTL), MaxSize: int64(process.JobsMaxSize)},
@@ -104,12 +105,13 @@ func AdminAddress(env Environment) (Address, error) {
 	return settings.AdminListen, errors.Join(s.problems()...)
 }
 
-// Logger returns a logger of the chosen level and format.
-func (c Config) Logger(out io.Writer) *slog.Logger {
+// LogHandler returns a handler of the chosen level, and of the format chosen for
+// out, that writes to via.
+func (c Config) LogHandler(out, via io.Writer) slog.Handler {
 	opts := &slog.HandlerOptions{Level: slog.Level(c.logLevel)}
 	file, isFile := out.(*os.File)
 	if c.logFormat == "text" || c.logFormat == "" && isFile && term.IsTerminal(int(file.Fd())) {
-		return slog.New(slog.NewTextHandler(out, opts))
+		return slog.NewTextHandler(via, opts)
 	}
-	return slog.New(slog.NewJSONHandler(out, opts))
+	return slog.NewJSONHandler(via, opts)
 }

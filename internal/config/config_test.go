@@ -2,6 +2,7 @@ package config_test
 
 import (
 	"bytes"
+	"log/slog"
 	"net/netip"
 	"slices"
 	"strings"
@@ -90,9 +91,10 @@ func TestEachSettingReachesItsOption(t *testing.T) {
 			TenantHeader: "X-Customer", PriorityHeader: "Priority",
 		}),
 		Proxy: proxy.Options{
-			ClientTimeout: 3 * time.Second, Buffer: 2000, MaxConnections: 9, AccessLog: true, TrustedProxies: prefixes("10.0.0.0/8", "192.0.2.1/32"),
+			ClientTimeout: 3 * time.Second, Buffer: 2000, MaxConnections: 9, TrustedProxies: prefixes("10.0.0.0/8", "192.0.2.1/32"),
 		},
-		Jobs: jobs.Options{Dir: "/Jobs", TTL: 14 * time.Second, MaxSize: 2 << 30},
+		AccessLog: true,
+		Jobs:      jobs.Options{Dir: "/Jobs", TTL: 14 * time.Second, MaxSize: 2 << 30},
 	}, mustLoad(t,
 		"WEIR_LISTEN=unix:/run/weir.sock", "WEIR_ADMIN_LISTEN=[::1]:9000", "WEIR_ADMIN_TOKEN=Secret",
 		"WEIR_DRAIN_DELAY=1s", "WEIR_DRAIN_TIMEOUT=2s", "WEIR_CLIENT_TIMEOUT=3s", "WEIR_BUFFER=2kB",
@@ -176,7 +178,7 @@ func TestEveryExampleAndDefaultIsWellFormed(t *testing.T) {
 func TestLogLevelAndFormat(t *testing.T) {
 	logged := func(assignments ...string) string {
 		var out bytes.Buffer
-		mustLoad(t, assignments...).Logger(&out).Info("hello")
+		slog.New(mustLoad(t, assignments...).LogHandler(&out, &out)).Info("hello")
 		return out.String()
 	}
 	assert.True(t, strings.HasPrefix(logged(), `{"time"`))
