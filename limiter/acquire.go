@@ -157,6 +157,7 @@ func (p *Pool[T]) enqueue(t *ticket[T], now time.Duration) {
 		}
 		p.evict(last, ErrQueueFull, now)
 	}
+	p.watch(t, now)
 	p.emit(Event[T]{Kind: Queued})
 }
 
@@ -169,19 +170,10 @@ func (p *Pool[T]) wait(ctx context.Context, t *ticket[T], timed bool) (Lease[T],
 	if t.OnWait != nil {
 		t.OnWait()
 	}
-	var timeout <-chan time.Time
-	if p.opts.QueueTimeout > 0 && t.Priority != Background {
-		timeout = t.alarm(p.opts.QueueTimeout - t.Waited)
-	}
 	select {
 	case <-t.ready:
-	case <-timeout:
-		p.withdraw(t, cmp.Or(context.Cause(ctx), ErrQueueTimeout))
 	case <-ctx.Done():
 		p.withdraw(t, context.Cause(ctx))
-	}
-	if timeout != nil {
-		t.timer.Stop()
 	}
 
 	switch {
@@ -211,6 +203,7 @@ func (p *Pool[T]) withdraw(t *ticket[T], err error) {
 // admit takes a waiter out of the queue and wakes it with a slot on r.
 func (p *Pool[T]) admit(t *ticket[T], r *Resource[T], now time.Duration) {
 	p.queue.serve(t, now)
+	p.unwatch(t)
 	p.grant(t, r, now)
 	t.alsoWoken, p.woken = p.woken, t
 }
@@ -218,6 +211,7 @@ func (p *Pool[T]) admit(t *ticket[T], r *Resource[T], now time.Duration) {
 // evict takes a waiter out of the queue and wakes it with err.
 func (p *Pool[T]) evict(t *ticket[T], err error, now time.Duration) {
 	p.queue.remove(t)
+	p.unwatch(t)
 	p.refuse(t, err, now)
 	t.alsoWoken, p.woken = p.woken, t
 }

@@ -54,6 +54,7 @@ type Pool[T any] struct {
 	gate      *Gate
 	tenants   tenants
 	queue     queue[T]
+	timeouts  timeouts[T]
 	leases    list[*ticket[T]] // oldest first
 	flowing   int              // of those
 	held      int              // slots whose lease has ended before their minimum duration
@@ -75,7 +76,10 @@ func New[T any](opts Options) *Pool[T] {
 	p := &Pool[T]{opts: opts, made: time.Now(), tenants: tenants{limit: opts.TenantLimit, named: map[string]int{}}}
 	p.queue.order = opts.Order
 	p.gate = &Gate{limit: opts.Limit}
-	if opts.Rate > 0 || opts.MinDuration > 0 {
+	if opts.QueueTimeout > 0 {
+		p.timeouts.timer = stoppedTimer(p.expire)
+	}
+	if opts.Rate > 0 || opts.MinDuration > 0 || opts.QueueTimeout > 0 {
 		p.gate = p.NewGate(GateOptions{Limit: opts.Limit, Rate: opts.Rate, Burst: opts.Burst})
 	}
 	return p

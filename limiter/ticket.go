@@ -36,7 +36,7 @@ type ticket[T any] struct {
 
 	ready     chan struct{} // gets one value when a waiter is granted or refused
 	alsoWoken *ticket[T]    // the next in Pool.woken
-	timer     *time.Timer
+	timeout   timeout[T]
 }
 
 func (p *Pool[T]) newTicket(req Request, now time.Duration) *ticket[T] {
@@ -58,14 +58,4 @@ func (p *Pool[T]) recycle(t *ticket[T]) {
 
 func (t *ticket[T]) lease() Lease[T] {
 	return Lease[T]{Value: t.value, Waited: t.waited, ticket: t, serial: t.serial}
-}
-
-// alarm starts the ticket's timer.
-func (t *ticket[T]) alarm(d time.Duration) <-chan time.Time {
-	if t.timer == nil {
-		t.timer = time.NewTimer(d)
-	} else {
-		t.timer.Reset(d)
-	}
-	return t.timer.C
 }

@@ -52,8 +52,8 @@ func indexControl(p []byte) int {
 				rest = rest[bits.TrailingZeros64(found)/8:]
 				break
 			}
-			for len(p)-len(rest) > longLine && len(rest) >= 40 && controls(rest[8:])|controls(rest[16:])|controls(rest[24:])|controls(rest[32:]) == 0 {
-				rest = rest[32:]
+			if len(p)-len(rest) > longLine {
+				rest = rest[plainPrefix(rest[8:]):]
 			}
 		}
 		if i = len(p) - len(rest); i < len(p) && (p[i] < ' ' && p[i] != '\t' || p[i] == 0x7f) {
@@ -63,9 +63,23 @@ func indexControl(p []byte) int {
 	return len(p)
 }
 
+// plainPrefix returns how many of p's first bytes are sure to be printable ASCII, in steps of 32.
+func plainPrefix(p []byte) (n int) {
+	for ; len(p) >= 32; p, n = p[32:], n+32 {
+		a, b := binary.LittleEndian.Uint64(p), binary.LittleEndian.Uint64(p[8:])
+		c, d := binary.LittleEndian.Uint64(p[16:]), binary.LittleEndian.Uint64(p[24:])
+		// Any other byte has its high bit set once a space is taken from it, or one is added.
+		if ((a-ones*' ')|(b-ones*' ')|(c-ones*' ')|(d-ones*' ')|(a+ones)|(b+ones)|(c+ones)|(d+ones))&highs != 0 {
+			break
+		}
+	}
+	return n
+}
+
+const ones, highs = 0x0101010101010101, 0x8080808080808080
+
 // controls looks at eight bytes at once, and sets the high bit of each that is under a space or is DEL.
 func controls(p []byte) uint64 {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	word := binary.LittleEndian.Uint64(p)
 	// One more than the low seven bits, with DEL's wrapped to zero, is under 0x21 for just those.
 	next := (word&^highs + ones) &^ highs
