@@ -12,8 +12,8 @@ type timeouts[T any] struct {
 
 // A timeout is a waiter's place among them.
 type timeout[T any] struct {
-	link[*timeout[T]]            //nolint:unused // reached through a type parameter
-	ticket            *ticket[T] // nil unless it is listed
+	link[*timeout[T]]
+	ticket *ticket[T] // nil unless it is listed
 }
 
 // watch has t refused once it has waited for Options.QueueTimeout.

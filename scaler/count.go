@@ -160,7 +160,7 @@ func (c *countLaw) decide(now look, fleet Fleet) {
 		} else {
 			c.try(want, fleet)
 		}
-	case t.easyFor > period:
+	case t.easyFor > period && (c.reason == Spare || c.sinceChange > warmUp): // by when the demand is known
 		if keep := math.Ceil(max(keepSpare*t.peak()/each, clients)); keep < growAt*n || keep < n && settled {
 			c.set(c.ladder.toward(c.target, round(keep)), Spare)
 			c.capped, c.leap = false, mostLeap

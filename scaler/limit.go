@@ -156,6 +156,8 @@ func (l *limitLaw) base() float64 {
 	return l.unloaded
 }
 
+func near(a, b int) bool { return float64(max(a, b)) <= hair*float64(min(a, b)) }
+
 // settle makes limit the one to hold.
 func (l *limitLaw) settle(limit int, why Reason) {
 	l.home = min(limit, l.ceiling, most)
@@ -170,7 +172,7 @@ func (l *limitLaw) set(limit int, why Reason) {
 	}
 	if limit > l.limit && !l.saturated {
 		l.meter.raised = l.starting || l.curve != nil
-	} else if float64(max(limit, l.limit)) > hair*float64(min(limit, l.limit)) {
+	} else if !near(limit, l.limit) {
 		l.meter.restart(limit)
 	}
 	l.limit, l.reason = limit, why

@@ -180,7 +180,7 @@ func (s *Scaler[T]) announce() {
 	}
 	s.last, s.unsent = d, append(s.unsent, d)
 	s.decisions[d.Reason]++
-	if d.Reason != Probe && d.Reason != Restore {
+	if d.Workers != d.PreviousWorkers || d.Reason != Probe && d.Reason != Restore && !near(d.Limit, d.PreviousLimit) {
 		s.recent = push(s.recent, d, keepDecisions)
 	}
 }

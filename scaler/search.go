@@ -49,18 +49,13 @@ func (l *limitLaw) seek(p point, w window) {
 	l.curve.learn(p, meantime, hiccups*square(min(1, shortest/w.elapsed)))
 	l.easyFor, l.highest, l.unloaded = 0, max(l.highest, p.inFlight), math.Exp(l.curve.overall().base)
 
-	top, why, taste := l.reach(p, w), Knee, l.taste()
+	top, taste := l.reach(p, w), l.taste()
 	best := l.curve.best(top, taste.charge)
 	l.saturated = l.curve.under(changed*min(float64(best), max(p.inFlight, float64(l.limit)))) > 1-downChance
 	if l.starting = l.starting && best == top; l.maxDuration == 0 {
 		best = min(max(best, l.leap(p)), l.ceiling)
-	} else if p.latency > l.maxDuration {
-		why = TooSlow
 	}
-	if best > l.home {
-		why = Gain
-	}
-	probed, used := l.limit != l.home, float64(best)
+	why, probed, used := l.reasonFor(best, p), l.limit != l.home, float64(best)
 	if l.home = best; !w.pressed() {
 		used = min(used, max(w.inFlight(), p.inFlight))
 	}
@@ -89,6 +84,18 @@ func (l *limitLaw) seek(p point, w window) {
 	default:
 		l.set(best, why)
 	}
+}
+
+func (l *limitLaw) reasonFor(best int, p point) Reason {
+	switch {
+	case l.limit != l.home && near(best, l.home):
+		return Restore
+	case best > l.limit:
+		return Gain
+	case l.maxDuration > 0 && p.latency > l.maxDuration:
+		return TooSlow
+	}
+	return Knee
 }
 
 // reach is the highest limit that may follow p: a stride from what was in flight, or a

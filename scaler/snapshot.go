@@ -18,7 +18,7 @@ type Snapshot struct {
 	Throughput     []Measurement
 	SizedByWorkers bool
 	// Decisions counts the decisions so far. Recent has the latest, oldest first,
-	// without the probes and their ends.
+	// without the probes, their ends and the smallest moves of the limit.
 	Decisions map[Reason]uint64
 	Recent    []Decision
 }

@@ -16,8 +16,8 @@ const (
 	slowAnswer, slowest = 1, 6
 	// firstStreams is how long the first streams may flow with no end before more are let in.
 	firstStreams = 4
-	// clear is the chance of a knee at the present limit under which a later leap is safe.
-	clear = 0.2
+	// safe is the chance of a knee at the present limit under which a later leap is safe.
+	safe = 0.2
 )
 
 // await is for the time before anything has ended.
@@ -52,7 +52,7 @@ func (l *limitLaw) start(p point, w window, now look) {
 
 // leap returns the limit to go to after a later point, or zero if that is for the curve to say.
 func (l *limitLaw) leap(p point) int {
-	if !l.starting || l.curve.under(p.inFlight) > clear {
+	if !l.starting || l.curve.under(p.inFlight) > safe {
 		return 0
 	}
 	return min(l.offered(p), round(square(p.inFlight)/2))
