@@ -75,7 +75,11 @@ func TestTheAccessLogKeepsTextAsTextAndNoSecret(t *testing.T) {
 		for _, text := range requests {
 			dial(t, w.Addr, text).answer(http.MethodGet)
 		}
-		log := w.Log()[before:]
+		var log string
+		weirtest.Await(t, "a line for each request", func() bool {
+			log = w.Log()[before:]
+			return strings.Count(log, "\n") >= len(requests)
+		})
 		assert.NotContains(t, log, "SECRET")
 		assert.NotRegexp(t, `[\x00-\x09\x0b-\x1f\x{80}-\x{9f}\x{2028}\x{202e}]`, log)
 		assert.Equal(t, len(requests), strings.Count(log, "\n"), log)

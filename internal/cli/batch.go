@@ -50,3 +50,13 @@ func (b *batch) send() {
 		b.lines = b.lines[:0]
 	}
 }
+
+// A prompt writer sends each line at once, after those that are waiting.
+type prompt struct{ *batch }
+
+func (p prompt) Write(line []byte) (int, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.send()
+	return p.out.Write(line)
+}

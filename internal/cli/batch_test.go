@@ -28,5 +28,10 @@ func TestLinesGoOutWholeInOrderAndSoon(t *testing.T) {
 		began := time.Now()
 		assert.Equal(t, "last\n", <-out)
 		assert.Equal(t, batchDelay, time.Since(began))
+
+		fmt.Fprint(b, "first\n")
+		fmt.Fprint(prompt{b}, "urgent\n")
+		assert.Equal(t, "first\nurgent\n", <-out+<-out)
+		assert.Equal(t, batchDelay, time.Since(began))
 	})
 }

@@ -14,10 +14,10 @@ func (p Program) serve(args []string) error {
 	if err != nil {
 		return err
 	}
-	log := slog.New(cfg.LogHandler(p.Stderr, p.Stderr))
+	lines := &batch{out: p.Stderr}
+	defer lines.flush()
+	log := slog.New(cfg.LogHandler(p.Stderr, prompt{lines}))
 	if cfg.AccessLog {
-		lines := &batch{out: p.Stderr}
-		defer lines.flush()
 		cfg.Proxy.AccessLog = cfg.LogHandler(p.Stderr, lines)
 	}
 	for _, name := range cfg.Unknown {
