@@ -16,7 +16,8 @@ type look struct {
 // A gauge gathers looks into a window.
 type gauge struct {
 	window
-	skip float64 // answers to leave out first
+	skip    float64 // answers to leave out first
+	skipped bool    // some have been
 }
 
 // restart begins anew, once the requests that were let in before a change have made way.
@@ -30,7 +31,7 @@ func (g *gauge) take(now look, limit int) bool {
 		g.add(now.window)
 		return true
 	case float64(now.running) <= hair*float64(limit):
-		g.skip -= now.ended
+		g.skip, g.skipped = g.skip-now.ended, true
 	}
 	return false
 }

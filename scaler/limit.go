@@ -23,6 +23,7 @@ const (
 // and the limit is the best for that curve.
 type limitLaw struct {
 	maxDuration float64
+	single      bool // it is for one worker of several, whose share of the arrivals is not known
 	ranked      bool // some requests go before others, which they cannot do inside the app
 	wary        bool // more workers may come, so a backlog should wait for them in the queue
 
@@ -64,7 +65,7 @@ func (l *limitLaw) step(now look) {
 	switch {
 	case l.calm.latency == 0 && w.ended == 0:
 		l.await(now)
-	case !l.meter.ready(wanted):
+	case !l.meter.ready(wanted) && (l.curve != nil || !l.swamped(w)):
 	case w.failing() && (l.calm.latency == 0 || w.took < changed*l.calm.latency*w.ended): // not for want of time
 		l.meter.close()
 	default:
@@ -85,7 +86,7 @@ func (l *limitLaw) follow(w window, now look) {
 	pressed := w.starved > w.elapsed/2 && (headroom*w.took > float64(l.limit)*w.elapsed || w.meanTook() > changed*l.calm.latency)
 	// An app can be overloaded with none waiting here: by more than it can finish, or
 	// by a steady number, as from clients in a loop or under a fixed limit.
-	sinking := w.arrivals > changed*w.ended && (raised && p.slower(l.calm, changed) || w.meanTook() > headroom*l.calm.latency && p.slower(l.calm, headroom))
+	sinking := raised && w.arrivals > changed*w.ended && p.slower(l.calm, changed) || l.swamped(w)
 	looping := now.looped > patience*max(1, p.latency) || now.looped > 0 && (raised || l.curve != nil)
 	steady := (looping || w.inFlight() > fullShare*float64(l.ceiling)) && p.latency > instant && p.inFlight > changed
 	tooSlow := l.maxDuration > 0 && p.latency > l.maxDuration
@@ -112,6 +113,12 @@ func (l *limitLaw) follow(w window, now look) {
 	default:
 		l.open(p, w)
 	}
+}
+
+// swamped reports whether answers fall behind, and are slower than the headroom allows for.
+func (l *limitLaw) swamped(w window) bool {
+	seen := point{latency: w.meanTook(), variance: max(l.meter.uneven, w.uneven()) / w.successes}
+	return w.successes > leastAnswers && w.arrivals > changed*w.ended && l.calm.latency > 0 && seen.slower(l.calm, headroom)
 }
 
 // copes reports whether an app that has filled an open limit still keeps up, as one

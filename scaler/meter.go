@@ -69,10 +69,13 @@ func (m *meter) measure() point {
 	w := m.close()
 	w.successes = max(w.successes, 1)
 	uneven, stragglers := m.uneven, w.took > unanswered*w.busy
-	if !stragglers {
+	if seen := w.uneven(); !stragglers {
+		if m.skipped { // some may be left even so
+			seen = min(seen, 2*m.uneven+square(evenest))
+		}
 		m.answers = min(m.answers+w.successes-1, unevenMemory)
-		m.uneven += min(1, (w.successes-1)/m.answers) * (w.uneven() - m.uneven)
-		uneven = max(m.uneven, w.uneven())
+		m.uneven += min(1, (w.successes-1)/m.answers) * (seen - m.uneven)
+		uneven = max(m.uneven, seen)
 	}
 	// Few answers tend to miss the long ones, which is how they understate their variance.
 	variance := max(uneven, square(evenest)) * (1 + fewest/m.answers) / w.successes
@@ -95,6 +98,6 @@ func (m *meter) measure() point {
 	p.latency += little * (min(w.busy, unanswered*w.took)/w.successes - p.latency)
 	// The logarithm of a mean of few is too low by half its variance.
 	p.latency = max(instant, p.latency*math.Exp(min(m.uneven/w.successes, 0.5)/2))
-	m.raised, m.latency = false, p.latency
+	m.raised, m.skipped, m.latency = false, false, p.latency
 	return p
 }

@@ -89,6 +89,7 @@ func (s *split) step(now look, members []member, pool *limitLaw) {
 // offshoot returns a law for one worker, which begins at limit.
 func (l *limitLaw) offshoot(limit int) *limitLaw {
 	own := newLimitLaw(l.maxDuration, true)
+	own.single = true
 	own.settle(max(limit, 2), Resized)
 	own.meter.uneven, own.meter.answers = l.meter.uneven, min(l.meter.answers, mostAnswers)
 	own.meter.restart(limit)

@@ -33,7 +33,7 @@ func (l *limitLaw) await(now look) {
 
 // start takes the first point.
 func (l *limitLaw) start(p point, w window, now look) {
-	p.latency = max(p.latency, ratio(w.busy-w.wasted, w.ended))
+	p.latency = max(p.latency, min(ratio(w.busy-w.wasted, w.ended), unanswered*p.latency)) // the first to end are the short ones
 	l.calm, l.calmAnswers, l.starting = p, w.successes, now.starved > 0
 	leap := l.offered(p)
 	if p.latency > slowAnswer {
@@ -52,7 +52,7 @@ func (l *limitLaw) start(p point, w window, now look) {
 
 // leap returns the limit to go to after a later point, or zero if that is for the curve to say.
 func (l *limitLaw) leap(p point) int {
-	if !l.starting || l.curve.under(p.inFlight) > safe {
+	if !l.starting || l.single || l.curve.under(p.inFlight) > safe {
 		return 0
 	}
 	return min(l.offered(p), round(square(p.inFlight)/2))
