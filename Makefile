@@ -1,5 +1,8 @@
 modules := $(dir $(shell find . -name go.mod))
 
+# Node's types are installed beside TypeScript.
+node_types = $(dir $(realpath $(shell command -v tsc)))../../@types
+
 # Runs a command in each of the given modules.
 each = @set -e; for module in $(1); do echo "$$module: $(2)"; (cd $$module && $(2)); done
 
@@ -22,5 +25,6 @@ lint:
 	$(call each,$(modules),golangci-lint run)
 	GOOS=darwin go build -o /dev/null .
 	tsc -p internal/admin
+	tsc --checkJs --allowJs --noEmit --strict --module nodenext --typeRoots $(node_types) bench/tune/apps/*.cjs
 
 check: lint test race

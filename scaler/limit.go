@@ -1,7 +1,5 @@
 package scaler
 
-import "math"
-
 const (
 	// firstLimit is low, so that the first answers show the app with little load.
 	firstLimit = 4
@@ -54,6 +52,7 @@ func newLimitLaw(maxDuration float64, wary bool) *limitLaw {
 func (l *limitLaw) step(now look) {
 	l.ceiling = min(now.fixed, most)
 	l.easyFor, l.ranked = l.easyFor+now.elapsed, now.ranked
+	l.wake(now)
 	l.pace += min(1, ratio(3*now.elapsed, l.meter.elapsed+now.elapsed)) * (now.demand() - l.pace)
 	if !l.meter.take(now, l.limit) {
 		return
@@ -84,13 +83,7 @@ func (l *limitLaw) follow(w window, now look) {
 
 	// A limit that is full of long polls says nothing of the app.
 	pressed := w.starved > w.elapsed/2 && (headroom*w.took > float64(l.limit)*w.elapsed || w.meanTook() > changed*l.calm.latency)
-	// An app can be overloaded with none waiting here: by more than it can finish, or
-	// by a steady number, as from clients in a loop or under a fixed limit.
-	sinking := raised && w.arrivals > changed*w.ended && p.slower(l.calm, changed) || l.swamped(w)
-	looping := now.looped > patience*max(1, p.latency) || now.looped > 0 && (raised || l.curve != nil)
-	steady := (looping || w.inFlight() > fullShare*float64(l.ceiling)) && p.latency > instant && p.inFlight > changed
 	tooSlow := l.maxDuration > 0 && p.latency > l.maxDuration
-	crowded := l.wary && !l.saturated && p.inFlight > firstLimit && p.slower(l.calm, square(changed)) // a worker may be queueing
 	if pressed {
 		l.measured.record(l.limit, w.rate())
 	}
@@ -99,7 +92,7 @@ func (l *limitLaw) follow(w window, now look) {
 		l.start(p, w, now)
 	case w.starved > 0 && !tooSlow && l.copes(w):
 		l.settle(2*l.home, Headroom)
-	case pressed || sinking || steady || tooSlow || crowded:
+	case pressed || tooSlow || l.strained(p, w, now.looped, raised):
 		if l.curve == nil {
 			if l.calm.variance > 0.5 || !pressed && !p.slower(l.calm, changed) { // too vague, or never calm
 				l.calm = p
@@ -112,46 +105,6 @@ func (l *limitLaw) follow(w window, now look) {
 		l.set(l.home, Restore)
 	default:
 		l.open(p, w)
-	}
-}
-
-// swamped reports whether answers fall behind, and are slower than the headroom allows for.
-func (l *limitLaw) swamped(w window) bool {
-	seen := point{latency: w.meanTook(), variance: max(l.meter.uneven, w.uneven()) / w.successes}
-	return w.successes > leastAnswers && w.arrivals > changed*w.ended && l.calm.latency > 0 && seen.slower(l.calm, headroom)
-}
-
-// copes reports whether an app that has filled an open limit still keeps up, as one
-// does that has only got slower. It is given the benefit of that doubt once.
-func (l *limitLaw) copes(w window) bool {
-	return l.curve == nil && !l.starting && w.arrivals < square(hair)*w.ended &&
-		float64(l.home) < changed*headroom*max(1, l.calmRate*l.calm.latency)
-}
-
-// open keeps the limit out of the way of an app that keeps up. The calm latency
-// rises only until it is known well, or it would follow a growing overload.
-func (l *limitLaw) open(p point, w window) {
-	if l.curve != nil { // p has the backlog in it
-		l.calm.latency, l.calmAnswers = max(l.base(), instant), max(l.calmAnswers, 2*fewest)
-		l.calm.variance = square(coarse)
-	}
-	l.search, l.starting = search{}, false
-	unsure := l.meter.uneven > square(fine/2)*l.calmAnswers
-	if unsure && !p.slower(l.calm, changed) || l.calm.latency > p.latency*math.Exp(confidence*math.Sqrt(p.variance)) {
-		l.calmAnswers = min(l.calmAnswers+w.successes, max(mostAnswers, l.meter.uneven/square(fine/2)))
-		l.calm.latency += min(1, w.successes/l.calmAnswers) * (max(w.meanTook(), instant) - l.calm.latency)
-		l.calm.variance = square(fine)
-	}
-	l.calm.inFlight = 1
-	burst := w.starved > 0 && w.meanTook() < changed*l.calm.latency && max(w.arrivals, w.ended) < changed*min(w.arrivals, w.ended)
-	l.calmRate += min(1, w.successes/mostAnswers) * (min(w.rate(), w.demand()) - l.calmRate)
-	switch want := headroom * l.calmRate * l.calm.latency; {
-	case want > hair*float64(l.home):
-		l.settle(round(want), Headroom)
-	case burst:
-		l.settle(2*l.home, Headroom)
-	default:
-		l.set(l.home, Restore)
 	}
 }
 

@@ -20,13 +20,22 @@ const (
 	safe = 0.2
 )
 
+// wake begins anew when a crowd comes to an app that has had next to no load. What
+// it had tells nothing of its knee, and may have been only health checks.
+func (l *limitLaw) wake(now look) {
+	asleep := l.calm.latency > 0 && l.curve == nil && !l.starting && l.home <= 2*firstLimit && l.calmRate*l.calm.latency < 1
+	if asleep && now.starved > 0 && now.queued > l.limit {
+		l.calm, l.meter = point{}, newMeter()
+	}
+}
+
 // await is for the time before anything has ended.
 func (l *limitLaw) await(now look) {
 	switch waited := l.meter.starved; {
 	case waited > firstStreams && now.flowing >= l.limit: // the app is at work on them all
 		l.meter.starved -= firstStreams / 2
 		l.settle(2*l.limit, Headroom)
-	case waited > slowAnswer && l.pace > leapPace && !l.wary: // four answers would tell too little, too late
+	case waited > 2*slowAnswer && l.pace > leapPace && !l.wary: // four answers would tell too little, too late
 		l.settle(max(l.limit, firstLimit*firstLimit), Headroom)
 	}
 }

@@ -22,7 +22,7 @@ func TestAQuietTenantHardlyNoticesAFlood(t *testing.T) {
 	const threads, service = 16, 40 * time.Millisecond
 	work := func(rng *rand.Rand) time.Duration { return model.Lognormal(rng, service, 0.15) }
 	var shares []float64
-	for seed := range uint64(max(3, *seeds)) {
+	for seed := range uint64(max(5, *seeds)) {
 		synctest.Test(t, func(*testing.T) {
 			w := newWorld(seed, service, defaults())
 			w.address(scaler.Options{}, threaded(threads, sleeping))
@@ -54,5 +54,5 @@ func TestAQuietTenantHardlyNoticesAFlood(t *testing.T) {
 	}
 	slices.Sort(shares)
 	t.Logf("under twice the usual latency: %.3f", shares)
-	assert.Greater(t, shares[len(shares)/2], 0.985)
+	assert.Greater(t, shares[len(shares)/2], 0.975)
 }

@@ -69,6 +69,7 @@ func situations() []situation {
 		{"capacity returns", capacityReturns, quarter, []goal{{"goodput", 0.95, 0.75}, tuned[1]}, 5},
 		{"healthy", healthy, anyApp, coping, 5},
 		{"healthy start", healthyStart, apps(50, 1400, 50*ms, 5000*ms, 3000), []goal{{"served", 0.95, 0.9}}, 5},
+		{"after a lull", afterALull, apps(50, 1400, 50*ms, 5000*ms, 3000), []goal{{"served", 0.95, 0.9}}, 5},
 		{"gets slower", getsSlower, anyApp, coping, 5},
 		{"mixed", mixed, anyApp, coping, 5},
 		{"idle streams", besideHeld(250 * ms), polled, coping, 3},

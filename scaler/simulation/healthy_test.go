@@ -48,6 +48,24 @@ func healthyStart(d draw) []float64 {
 	})
 }
 
+// afterALull is healthyStart after a minute with only a request a second: health checks, or real ones.
+func afterALull(d draw) []float64 {
+	early := []time.Duration{time.Millisecond, d.service}[d.IntN(2)]
+	return againstNoProxy(d, func(w *world, opts scaler.Options) float64 {
+		w.patience = max(time.Second, 4*d.service)
+		w.address(opts, serving(d.app()))
+		for w.now() < time.Minute {
+			w.call(early, w.patience)
+			time.Sleep(time.Second)
+		}
+		from := w.now()
+		w.arrive(steady(0.7*d.capacity()), d.work)
+		time.Sleep(10*time.Second + w.patience)
+		w.stop()
+		return w.score(from, from+10*time.Second).served
+	})
+}
+
 func getsSlower(d draw) []float64 {
 	load := d.between(0.3, 0.7)
 	return againstNoProxy(d, func(w *world, opts scaler.Options) float64 {
