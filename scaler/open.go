@@ -52,5 +52,6 @@ func (l *limitLaw) strained(p point, w window, looped float64, raised bool) bool
 // swamped reports whether answers fall behind, and are slower than the headroom allows for.
 func (l *limitLaw) swamped(w window) bool {
 	seen := point{latency: w.meanTook(), variance: max(l.meter.uneven, w.uneven()) / w.successes}
-	return w.successes > leastAnswers && w.arrivals > changed*w.ended && l.calm.latency > 0 && seen.slower(l.calm, headroom)
+	filling := 2*w.inFlight() > float64(l.limit) // or it is chance, in an app that has long been slower
+	return filling && w.successes > leastAnswers && w.arrivals > changed*w.ended && l.calm.latency > 0 && seen.slower(l.calm, headroom)
 }

@@ -2,7 +2,7 @@
 // virtual time, against apps and loads drawn at random, and hold them to the
 // goals of self-tuning. By default they run a small sample; for the full report:
 //
-//	go test ./scaler/simulation -v -run Goals -seeds 40 -first 2000 -fastest 1000
+//	go test ./scaler/simulation -v -run Goals -seeds 40 -first 4000 -fastest 1000
 //
 // Add -trace to see each decision.
 package simulation
