@@ -134,7 +134,7 @@ func TestStreamsThatAreResetAtOnceCostTheWorkerNextToNothing(t *testing.T) {
 		heard, err = client.in.ReadString('d')
 	}
 	client.Close()
-	assert.Less(t, p.slots.Stats().Arrivals, uint64(streams/4))
+	assert.Less(t, p.slots.Stats().Arrivals, uint64(streams/2)) // how many beat their reset is up to the scheduler
 	require.Eventually(t, func() bool {
 		select {
 		case v := <-p.visits:

@@ -77,10 +77,11 @@ func TestBothSidesKeepAliveAndPipelinedRequestsKeepTheirOrder(t *testing.T) {
 	for _, n := range []string{"2", "3", "4"} {
 		call := r.next()
 		assert.Contains(t, call.head, " /"+n+" ")
-		assert.Same(t, first.wire, call.wire)
-		if n == "2" {
+		if n == "2" { // a request with a body takes a new connection unless the last was used just now
 			call.expect("b")
+			first = call
 		}
+		assert.Same(t, first.wire, call.wire)
 		call.reply(answerOf(1) + n)
 	}
 	client.expect(answerOf(1) + "1" + answerOf(1) + "2" + answerOf(1) + "3" + answerOf(1) + "4")

@@ -201,8 +201,8 @@ func TestGRPCCallersGetRefusalsAsStatuses(t *testing.T) {
 	assertStatus(t, <-ended, codes.Unavailable, "WORKER_FAILED")
 
 	r = startGRPC(t, weirtest.Env{"WEIR_TIMEOUT": "100ms"})
-	_, ended = r.hold(r.ctx)
-	assertStatus(t, <-ended, codes.DeadlineExceeded, "WORKER_TIMEOUT")
+	_, err := r.EmptyCall(r.ctx, new(pb.Empty)) // held, if it gets that far
+	assertStatus(t, err, codes.DeadlineExceeded, "WORKER_TIMEOUT")
 
 	r = startGRPC(t, weirtest.Env{"WEIR_TENANT_HEADER": "tenant", "WEIR_TENANT_LIMIT": "1", "WEIR_MAX_QUEUE": "0"})
 	r.hold(r.ctx)

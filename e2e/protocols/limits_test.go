@@ -151,9 +151,8 @@ func TestRunningOutOfDescriptorsNeitherSpinsNorSilencesTheAdminPort(t *testing.T
 		for range 300 {
 			crowd = append(crowd, dial(t, w.Addr, head("GET /")))
 		}
-		_, _ = crowd[len(crowd)-1].in.Peek(1) // a refusal or a reset: all have been accepted
+		weirtest.Await(t, "a refusal", func() bool { return w.Metric("weir_refused_total", `reason="TOO_MANY_CONNECTIONS"`) > 0 })
 		assert.True(t, w.Ready())
-		assert.Positive(t, w.Metric("weir_refused_total", `reason="TOO_MANY_CONNECTIONS"`))
 
 		before := cpuSeconds(t, w.PID)
 		time.Sleep(time.Second)

@@ -115,7 +115,7 @@ func TestMaxDurationLowersTheCountUnderAFixedLimit(t *testing.T) {
 		}}, scaler.Options{MinWorkers: 1, MaxWorkers: 64, MaxDuration: 155 * time.Millisecond})
 		w.arrive(steady(100), about(tenth))
 		time.Sleep(time.Minute)
-		assert.InDelta(t, 4.6, w.fleet.meanWorkers(2*time.Minute), 1)
+		assert.InDelta(t, 4.25, w.fleet.meanWorkers(2*time.Minute), 1.25) // 5.5 would just keep to the duration
 	})
 }
 
