@@ -85,7 +85,8 @@ var headRules = []rule{
 				interim := q.interim()
 				q.send()
 				v := p.next()
-				if status == 200 {
+				// In full duplex, net/http drops a kept connection on which a whole body lies unread.
+				if status == 200 || len(body) == 1 {
 					p.readsAll(v.r.Body, body)
 				}
 				v.WriteHeader(status)
