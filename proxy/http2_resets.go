@@ -3,6 +3,8 @@ package proxy
 import (
 	"context"
 	"time"
+
+	"github.com/weir/weir/internal/pause"
 )
 
 // A client can open and reset streams far faster than it could have them answered,
@@ -19,10 +21,7 @@ const (
 // meant reports whether a new stream is worth serving.
 func (l *link) meant(stream context.Context) bool {
 	if l.resets.Tokens() < resetRate-suspectAfter {
-		select {
-		case <-stream.Done():
-		case <-time.After(haste):
-		}
+		pause.For(stream, haste)
 	}
 	return stream.Err() == nil
 }
